@@ -1,0 +1,10 @@
+"""Keeps users' text from being run as a formula when a CSV file is opened."""
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+
+def as_text(cell: object) -> object:
+    """Prefix risky text with an apostrophe. A leading apostrophe gets one too, so this can be undone."""
+    if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA):
+        return "'" + cell
+    return cell
