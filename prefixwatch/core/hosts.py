@@ -19,6 +19,13 @@ _PROVIDERS = {
     "groq": r"api\.groq\.com",
     "databricks": r".+\.(databricks\.com|azuredatabricks\.net)",
     "cloudflare": r"api\.cloudflare\.com",
+    "github-copilot": r"api\.githubcopilot\.com",
+    "cursor": r"api\.cursor\.com",
+    "cerebras": r"api\.cerebras\.ai",
+    "fireworks": r"api\.fireworks\.ai",
+    "moonshotai": r"api\.moonshot\.(ai|cn)",
+    "perplexity": r"api\.perplexity\.ai",
+    "zai": r"api\.z\.ai",
     "together": r"api\.together\.(ai|xyz)",
 }
 

@@ -4,7 +4,7 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
 def as_text(cell: object) -> object:
-    """Prefix risky text with an apostrophe. A leading apostrophe gets one too, so this can be undone."""
+    """Put an apostrophe before risky text. A leading one gets another, so this can be undone."""
     if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA):
         return "'" + cell
     return cell

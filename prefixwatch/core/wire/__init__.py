@@ -8,7 +8,9 @@ from prefixwatch.core.wire.format import WireFormat
 
 __all__ = ["FORMATS", "WireFormat", "format_named", "format_of"]
 
-FORMATS = tuple(module.FORMAT for module in (anthropic, chat, responses, gemini, converse, invoke))
+FORMATS: tuple[WireFormat, ...] = tuple(
+    module.FORMAT for module in (anthropic, chat, responses, gemini, converse, invoke)
+)
 
 
 def format_named(name: str) -> WireFormat:

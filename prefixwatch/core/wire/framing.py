@@ -43,7 +43,7 @@ def _sse_data(body: bytes) -> Iterator[bytes]:
         if b'"usage' not in event:
             continue
         lines = [line[5:] for line in event.split(b"\n") if line.startswith(b"data:")]
-        # The standard joins an event's lines, but some logs leave out the blank line between events.
+        # The standard joins an event's lines, but some logs drop the blank line between events.
         if len(lines) > 1 and all(line.lstrip()[:1] in (b"{", b"[") for line in lines):
             yield from lines
         else:

@@ -43,9 +43,9 @@ FORMAT = WireFormat(
     read_reply,
     read_prompt,
 )
-_ANTHROPIC, _CONVERSE, _CHAT = (
-    replace(module.FORMAT, read_reply=read_reply) for module in (anthropic, converse, chat)
-)
+_ANTHROPIC = replace(anthropic.FORMAT, read_reply=read_reply)
+_CONVERSE = replace(converse.FORMAT, read_reply=read_reply)
+_CHAT = replace(chat.FORMAT, read_reply=read_reply)
 
 
 def inner_format(request: Json) -> WireFormat:

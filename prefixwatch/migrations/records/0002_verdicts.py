@@ -1,0 +1,45 @@
+"""Verdicts and their rollups."""
+
+from alembic import op
+
+from prefixwatch.migrations.columns import FLAG, INTEGER, MONEY, TEXT, optional, required
+
+revision = "0002"
+down_revision = "0001"
+
+DIMENSIONS = "template provider model scope source tags served_by fixes"
+COSTS = "uncached_cost read_cost write_cost output_cost plain_cost"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "verdicts",
+        *required(INTEGER, "time digest"),
+        *required(TEXT, f"{DIMENSIONS} conversation task tenant"),
+        *required(INTEGER, "task_key uncached"),
+        *optional(INTEGER, "cache_read"),
+        *required(INTEGER, "cache_write output"),
+        *required(FLAG, "priced"),
+        *required(INTEGER, COSTS),
+        *optional(FLAG, "prefix_stable static_stable"),
+        *required(INTEGER, "unread_short unread_long unread_short_cost unread_long_cost"),
+        *required(INTEGER, "short_ttl expires"),
+        *required(FLAG, "estimated"),
+    )
+    op.create_table(
+        "hourly",
+        *required(INTEGER, "time"),
+        *required(TEXT, DIMENSIONS),
+        *required(INTEGER, "requests uncached cache_read cache_write output"),
+        *required(INTEGER, "reported_input priced_requests priced_input"),
+        *required(INTEGER, "compared prefix_stable static_stable"),
+        *required(INTEGER, "wasted_writes wasted_write_tokens estimated_writes"),
+        *required(MONEY, f"{COSTS} wasted_write_cost"),
+    )
+    op.create_table(
+        "task_hourly",
+        *required(INTEGER, "time"),
+        *required(TEXT, DIMENSIONS),
+        *required(INTEGER, "task_key requests priced_requests"),
+        *required(MONEY, "cost"),
+    )

@@ -1,0 +1,8 @@
+"""Reserves the revision for buckets."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
