@@ -1,0 +1,77 @@
+"""The public metrics, worked out from a group's sums."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from prefixwatch.analytics.prices import PICODOLLARS
+
+
+class Metrics(msgspec.Struct, kw_only=True):
+    """Defined in docs/metrics.md. Money is in dollars, and `None` is unknown."""
+
+    requests: int
+    uncached: int
+    cache_read: int
+    cache_write: int
+    output: int
+    hit_rate: float | None
+    cost: float | None
+    uncached_cost: float | None
+    cache_read_cost: float | None
+    cache_write_cost: float | None
+    output_cost: float | None
+    unpriced_requests: int
+    saved: float | None
+    effective_per_million: float | None
+    wasted_writes: int
+    wasted_write_tokens: int
+    wasted_write_cost: float | None
+    wasted_estimated: bool
+    prefix_stability: float | None
+    static_stability: float | None
+    tasks_succeeded: int
+    tasks_failed: int
+    tasks_unknown: int
+    cost_per_success: float | None
+
+
+def metrics_of(sums: Mapping[str, int]) -> Metrics:
+    """`sums` gives 0 for a measure that it does not hold."""
+    is_priced = sums["priced_requests"] > 0 or sums["requests"] == 0
+
+    def dollars(amount: int) -> float | None:
+        return amount / PICODOLLARS if is_priced else None
+
+    input_cost = sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]
+    successes = sums["tasks_succeeded"] if sums["decided_priced_requests"] else 0
+    return Metrics(
+        requests=sums["requests"],
+        uncached=sums["uncached"],
+        cache_read=sums["cache_read"],
+        cache_write=sums["cache_write"],
+        output=sums["output"],
+        hit_rate=ratio(sums["cache_read"], sums["reported_input"]),
+        cost=dollars(input_cost + sums["output_cost"]),
+        uncached_cost=dollars(sums["uncached_cost"]),
+        cache_read_cost=dollars(sums["read_cost"]),
+        cache_write_cost=dollars(sums["write_cost"]),
+        output_cost=dollars(sums["output_cost"]),
+        unpriced_requests=sums["requests"] - sums["priced_requests"],
+        saved=dollars(sums["plain_cost"] - input_cost),
+        effective_per_million=ratio(input_cost * 1_000_000, sums["priced_input"] * PICODOLLARS),
+        wasted_writes=sums["wasted_writes"],
+        wasted_write_tokens=sums["wasted_write_tokens"],
+        wasted_write_cost=dollars(sums["wasted_write_cost"]),
+        wasted_estimated=sums["estimated_writes"] > 0,
+        prefix_stability=ratio(sums["prefix_stable"], sums["compared"]),
+        static_stability=ratio(sums["static_stable"], sums["compared"]),
+        tasks_succeeded=sums["tasks_succeeded"],
+        tasks_failed=sums["tasks_failed"],
+        tasks_unknown=sums["tasks_unknown"],
+        cost_per_success=ratio(sums["decided_cost"], successes * PICODOLLARS),
+    )
+
+
+def ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,51 @@
+"""The metrics of a selection of calls: in total, and by group."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from prefixwatch.analytics.metrics import metrics_of
+from prefixwatch.analytics.selection import PERIODS, Grouping, Selection, check_grouping
+from prefixwatch.analytics.sums import call_sums, grouping_for, task_sums
+from prefixwatch.core.usage import Json
+from prefixwatch.store.database import Database
+
+
+def stats(
+    database: Database, selection: Selection, now: int, by: str = "template", per: str | None = None
+) -> Json:
+    """Rows come worst first, or by time. With `per`, a group has a row for each period."""
+    groups = (by, per) if per else (by,)
+    for name in groups:
+        check_grouping(name)
+    grouping = grouping_for(database, selection, groups)
+    sums = call_sums(database, selection, grouping, now)
+    total: Counter[str] = Counter()
+    for group in sums.values():
+        total.update(group)
+    if by_group := task_sums(database, selection, grouping):
+        for key, tasks in by_group.items():
+            sums[key].update(tasks)
+        total.update(task_sums(database, selection, Grouping())[()])
+
+    rows = []
+    for key, group in sums.items():
+        if group["requests"]:
+            shown = map(grouping.shown, groups, key)
+            rows.append(dict(zip(("key", "time"), shown, strict=False)) | _as_json(group))
+    in_order = by in PERIODS or per is not None
+    rows.sort(key=_in_time if in_order else _worst_first)
+    return {"total": _as_json(total), "rows": rows}
+
+
+def _as_json(sums: Counter[str]) -> Json:
+    return msgspec.structs.asdict(metrics_of(sums))
+
+
+def _in_time(row: Json) -> tuple[str, str]:
+    return row.get("time", ""), row["key"] or ""
+
+
+def _worst_first(row: Json) -> tuple[Any, ...]:
+    return row["hit_rate"] is None, row["hit_rate"] or 0, -(row["cost"] or 0), row["key"] or ""

@@ -1,0 +1,111 @@
+"""Reads the sums of each group of calls from the rollups and the verdicts."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, func, select, union_all
+
+from prefixwatch.analytics.rollups import (
+    MEASURES,
+    ONE,
+    TASK_MEASURES,
+    ZERO,
+    Measures,
+    pending,
+    when,
+)
+from prefixwatch.analytics.selection import Grouping, Selection, sources, zone_offsets
+from prefixwatch.core.clock import HOUR
+from prefixwatch.store.database import Database
+from prefixwatch.store.functions import between, exact_sum
+from prefixwatch.store.tables.facts import outcomes
+from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
+
+Sums = defaultdict[tuple[Any, ...], Counter[str]]
+
+
+def grouping_for(database: Database, selection: Selection, by: tuple[str, ...]) -> Grouping:
+    if "day" not in by:
+        return Grouping(by)
+    [(first, last)] = database.rows(select(func.min(hourly.c.time), func.max(hourly.c.time)))
+    return Grouping(by, zone_offsets(selection.zone, first or 0, (last or 0) + HOUR))
+
+
+def call_sums(database: Database, selection: Selection, grouping: Grouping, now: int) -> Sums:
+    def summed(table: Table, where: ColumnElement[bool], measures: Measures) -> Any:
+        keys = grouping.keys(table)
+        sums = [exact_sum(measures.get(name, ZERO)).label(f"sum_{name}") for name in MEASURES]
+        return select(*keys, *sums).select_from(table).where(where).group_by(*keys)
+
+    parts = [
+        summed(table, where, MEASURES if table is verdicts else dict(table.c))
+        for table, where in sources(selection, grouping, hourly)
+    ]
+    is_live, live = pending(now)
+    selected = between(verdicts, selection.since, selection.until) & selection.matches(verdicts)
+    parts.append(summed(verdicts, is_live & selected, {name: -part for name, part in live.items()}))
+    sums = _collect(database.rows(union_all(*parts)), list(MEASURES))
+    for group in sums.values():
+        # While analysis is behind, a write can be pending before its hour is rolled up.
+        for name in live:
+            group[name] = max(group[name], 0)
+    return sums
+
+
+def task_sums(database: Database, selection: Selection, grouping: Grouping) -> Sums:
+    """A task counts once in each group that it has calls in."""
+    parts = []
+    for table, where in sources(selection, grouping, task_hourly):
+        measures = TASK_MEASURES if table is verdicts else dict(table.c)
+        parts.append(
+            select(
+                *grouping.keys(table),
+                table.c.task_key,
+                measures["cost"].label("cost"),
+                measures["priced_requests"].label("priced"),
+            ).where(where, table.c.task_key != ZERO)
+        )
+    calls = union_all(*parts).subquery("calls")
+    names = [f"key{n}" for n in range(len(grouping.by))]
+    per_task = [calls.c[name] for name in (*names, "task_key")]
+    tasks = (
+        select(
+            *per_task,
+            exact_sum(calls.c.cost).label("spent"),
+            func.max(calls.c.priced).label("has_price"),
+        )
+        .group_by(*per_task)
+        .subquery("tasks")
+    )
+    # The lowest bit carries the outcome, so one `max` finds the latest and settles ties.
+    latest = func.max(outcomes.c.time * 2 + when(outcomes.c.success)) % 2
+    ended = (
+        select(outcomes.c.task_key, latest.label("outcome"))
+        .group_by(outcomes.c.task_key)
+        .subquery("ended")
+    )
+    is_decided = ended.c.outcome.is_not(None)
+    totals = {
+        "tasks_succeeded": when(ended.c.outcome == ONE),
+        "tasks_failed": when(ended.c.outcome == ZERO),
+        "tasks_unknown": when(~is_decided),
+        "decided_cost": when(is_decided, tasks.c.spent),
+        "decided_priced_requests": when(is_decided, tasks.c.has_price),
+    }
+    keys = [tasks.c[name] for name in names]
+    query = (
+        select(*keys, *map(exact_sum, totals.values()))
+        .outerjoin_from(tasks, ended, tasks.c.task_key == ended.c.task_key)
+        .group_by(*keys)
+    )
+    return _collect(database.rows(query), list(totals))
+
+
+def _collect(rows: list[tuple[Any, ...]], names: list[str]) -> Sums:
+    sums: Sums = defaultdict(Counter)
+    for row in rows:
+        group = sums[row[: -len(names)]]
+        for name, value in zip(names, row[-len(names) :], strict=True):
+            if value:
+                group[name] += int(value)
+    return sums

@@ -1,0 +1,48 @@
+"""The one row that analysis leaves for each call."""
+
+import msgspec
+
+
+class Verdict(msgspec.Struct, gc=False):
+    """A row of the `verdicts` table, in its order. Money is in picodollars."""
+
+    time: int
+    digest: int
+    template: str
+    provider: str
+    model: str
+    scope: str
+    source: str
+    tags: str
+    served_by: str
+    fixes: str
+    conversation: str
+    task: str
+    tenant: str
+    task_key: int
+    uncached: int
+    cache_read: int | None
+    cache_write: int
+    output: int
+
+    priced: bool = False
+    uncached_cost: int = 0
+    read_cost: int = 0
+    write_cost: int = 0
+    output_cost: int = 0
+    plain_cost: int = 0
+    """What the input would have cost with no caching."""
+
+    prefix_stable: bool | None = None
+    static_stable: bool | None = None
+
+    unread_short: int = 0
+    """Written tokens that nothing has read. They are waste once their TTL has run out."""
+    unread_long: int = 0
+    unread_short_cost: int = 0
+    unread_long_cost: int = 0
+    short_ttl: int = 0
+    expires: int = 0
+    """When the last of the unread tokens expires."""
+    estimated: bool = False
+    """The write was followed by counts alone."""
