@@ -1,0 +1,79 @@
+"""Prefixwatch's own rows: records, exchanges and task outcomes, as JSON Lines or an array."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from prefixwatch.collector.batch import BadBatch, rows_of
+from prefixwatch.collector.files import BadFile, InputFile
+from prefixwatch.collector.importers.importer import Found, Importer, Reading
+from prefixwatch.collector.rows import BadRow, Raw, decode, read_outcome, read_record
+from prefixwatch.core.exchange import Exchange, records_of
+from prefixwatch.core.record import Outcome, Record
+
+_MAX_DOCUMENT_BYTES = 1 << 30
+_TELLING_KEYS = (
+    {"uncached"},
+    {"time", "model"},
+    {"url", "request"},
+    {"url", "response"},
+    {"task", "success"},
+)
+_DOCUMENT = re.compile(rb"\[|\{\s*\n")
+
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_exchange = msgspec.json.Decoder(Exchange, strict=False)
+
+
+def recognises(file: InputFile) -> bool:
+    rows: Iterable[Iterable[str]] = file.sample()
+    if _DOCUMENT.match(file.head):
+        rows = [[key.decode() for key in re.findall(rb'"(\w+)"\s*:', file.head)]]
+    return any(keys.issubset(row) for row in rows for keys in _TELLING_KEYS)
+
+
+def read(file: InputFile, reading: Reading) -> Iterator[Found]:
+    for place, raw in _rows(file):
+        try:
+            for fact in _facts(raw, reading):
+                yield place, fact
+        except BadRow as error:
+            yield place, error
+
+
+def _rows(file: InputFile) -> Iterator[tuple[str, Raw]]:
+    if not _DOCUMENT.match(file.head):
+        return ((f"line {number}", line) for number, line in file.resume())
+    with file.open() as content:
+        text = content.read(_MAX_DOCUMENT_BYTES + 1)
+    if len(text) > _MAX_DOCUMENT_BYTES:
+        raise BadFile("a JSON array may be at most 1 GiB: write JSON Lines instead")
+    try:
+        return ((f"item {number}", row) for number, row in enumerate(rows_of(text), 1))
+    except BadBatch as error:
+        raise BadFile(str(error)) from None
+
+
+def _facts(raw: Raw, reading: Reading) -> Iterable[Record | Outcome]:
+    fields = decode(_fields, raw)
+    if "success" in fields and "model" not in fields and "url" not in fields:
+        return [read_outcome(raw, reading.now)]
+    if "url" not in fields or "uncached" in fields or "usage" in fields:
+        return read_record(raw, reading.now)
+    exchange = decode(_exchange, raw)
+    # Two calls can have equal counts and differ only in text, which a record does not hold.
+    exchange.id = exchange.id or xxh3_128_hexdigest(msgspec.json.encode(exchange))
+    exchange.source = exchange.source or "exchange"
+    try:
+        return records_of(exchange, reading.fingerprinter)
+    except ValueError as error:
+        raise BadRow(str(error)) from None
+    except (AttributeError, TypeError):
+        raise BadRow("the response is not shaped like this API's") from None
+
+
+IMPORTER = Importer(
+    "records, exchanges or task outcomes (JSON Lines or a JSON array)", recognises, read
+)
