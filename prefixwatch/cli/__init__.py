@@ -1,0 +1,45 @@
+"""The command line."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from prefixwatch.cli.terminal import fail
+from prefixwatch.core.discovery import modules_of
+
+if TYPE_CHECKING:
+    import typer
+
+
+def create_cli() -> "typer.Typer":
+    import typer
+
+    cli = typer.Typer(
+        help="Find out which prompt template misses the cache, what that costs, and fix it.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in modules_of("prefixwatch.cli.commands"):
+        name = module.__name__.rpartition(".")[2].rstrip("_")
+        if isinstance(module.command, typer.Typer):
+            cli.add_typer(module.command, name=name)
+        else:
+            cli.command(name, **getattr(module, "OPTIONS", {}))(module.command)
+    return cli
+
+
+def main() -> None:
+    try:
+        create_cli()(prog_name="prefixwatch")
+    except ModuleNotFoundError as error:
+        if (error.name or "prefixwatch").startswith("prefixwatch"):
+            raise
+        fail(
+            f"this command needs the server extra ({error.name} is missing). "
+            'In your clone of Prefixwatch, run: pip install ".[server]"'
+        )
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

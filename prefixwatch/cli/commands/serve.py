@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from prefixwatch.cli.context import Port, explained
+from prefixwatch.cli.terminal import note
+
+
+def command(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Port = 8640,
+    dashboard: Annotated[bool, typer.Option(help="Serve the dashboard too.")] = True,
+) -> None:
+    """Run the API, the alerts and the dashboard."""
+    from prefixwatch.service.server import serve
+    from prefixwatch.service.settings import load_settings
+
+    def announce(url: str) -> None:
+        note(f"Prefixwatch is listening on {url}")
+        if dashboard:
+            note(f"Dashboard: {url}/dashboard/")
+
+    with explained():
+        serve(load_settings(), host, port, dashboard=dashboard, on_ready=announce)

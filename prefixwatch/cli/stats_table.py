@@ -1,0 +1,54 @@
+"""Shows the answer of `/v1/stats` as a table."""
+
+from typing import Any
+
+from prefixwatch.cli.terminal import Cell, print_table
+from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
+
+_HEADERS = (
+    "Requests",
+    "Hit\nrate",
+    "Cost",
+    "Wasted\nwrites",
+    "Stable\nprefix",
+    "Stable\nstatic",
+    "Input\n$/1M",
+    "Cost per\nsuccess",
+)
+
+
+def print_stats(stats: dict[str, Any], by: str) -> None:
+    total, rows = stats["total"], stats["rows"]
+    print_table(
+        (by.removeprefix("tag:").capitalize(), *_HEADERS),
+        (_cells(row["key"] or "(none)", row) for row in rows),
+        _cells("Total", total),
+    )
+    print()
+    if total["saved"] is not None:
+        verb = "saved" if total["saved"] >= 0 else "added"
+        print(f"Caching {verb} {money(abs(total['saved']))}, net of write premiums.")
+    if total["wasted_estimated"]:
+        print("~ Estimated from token counts, since these records have no fingerprint.")
+    if total["unpriced_requests"]:
+        unpriced = plural(total["unpriced_requests"], "request")
+        print(f"* Leaves out {unpriced} with no known price. Add [[prices]] to prefixwatch.toml.")
+
+
+def _cells(name: str, row: dict[str, Any]) -> list[Cell]:
+    wasted = money(row["wasted_write_cost"])
+    return [
+        name,
+        number(row["requests"]),
+        _share(row["hit_rate"], target=0.80),
+        money(row["cost"]) + ("*" if row["unpriced_requests"] else ""),
+        "~" + wasted if row["wasted_estimated"] and wasted != UNKNOWN else wasted,
+        _share(row["prefix_stability"], target=0.95),
+        _share(row["static_stability"], target=0.95),
+        money(row["effective_per_million"]),
+        money(row["cost_per_success"]),
+    ]
+
+
+def _share(value: float | None, target: float) -> Cell:
+    return percent(value), "red" if value is not None and value < target else ""

@@ -1,0 +1,51 @@
+"""Output: results on standard output, and everything else on standard error."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from prefixwatch.core.display import printable
+
+Cell = str | tuple[str, str]
+"""Text, or text and its style."""
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def fail(message: str) -> NoReturn:
+    note(f"Error: {message}")
+    raise SystemExit(2)
+
+
+def print_json(value: Any) -> None:
+    import msgspec
+
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[Cell]], total: Sequence[Cell] | None = None
+) -> None:
+    """The first column is a name and the rest are figures. Text is never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cells(row: Sequence[Cell]) -> list[Text]:
+        pairs = ((cell, "") if isinstance(cell, str) else cell for cell in row)
+        return [Text(printable(text), style) for text, style in pairs]
+
+    table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(Text(headers[0]), overflow="fold")
+    for header in headers[1:]:
+        table.add_column(Text(header), justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*cells(row))
+    if total is not None:
+        table.add_section()
+        table.add_row(*cells(total), style="bold")
+    # In a pipe or a file there is no edge to wrap at.
+    Console(width=None if sys.stdout.isatty() else 1000, highlight=False).print(table)

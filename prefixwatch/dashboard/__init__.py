@@ -1,0 +1,1 @@
+"""The Streamlit dashboard. It reads the HTTP API and nothing else."""

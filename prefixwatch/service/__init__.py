@@ -1,0 +1,1 @@
+"""Wiring only: settings, the HTTP API and the scheduled jobs."""

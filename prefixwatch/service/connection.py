@@ -1,0 +1,131 @@
+"""How a command reaches the API: by URL, through the data folder's service, or in process."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import httpx
+import msgspec
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from prefixwatch.collector.intake import Receipt
+from prefixwatch.service.settings import Settings
+from prefixwatch.service.settings.general import General
+
+if TYPE_CHECKING:
+    from prefixwatch.service.parts import Service
+
+ADDRESS_FILE = "service-url"
+
+_TIMEOUT = httpx.Timeout(None, connect=10)
+
+
+class ApiError(Exception):
+    """The service could not be reached, or it refused. The message is for the user."""
+
+
+class Api:
+    def __init__(self, client: httpx.Client) -> None:
+        self._client = client
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            response = self._client.request(method, path, **options)
+        except httpx.HTTPError as error:
+            url = self._client.base_url.copy_with(username=None, password=None)
+            raise ApiError(f"cannot reach the service at {url}: {error}") from None
+        if not response.is_success:
+            detail = f"the service answered {response.status_code} {response.reason_phrase}"
+            with suppress(ValueError, KeyError, TypeError):
+                detail = str(response.json()["detail"])
+            raise ApiError(detail)
+        return response
+
+    def get(self, path: str, **params: Any) -> Any:
+        """Parameters that are `None` are left out."""
+        given = {name: value for name, value in params.items() if value is not None}
+        return msgspec.json.decode(self.request("GET", path, params=given).content)
+
+    def post(self, path: str, body: Any = None) -> Any:
+        reply = self.request("POST", path, json=body).content
+        return msgspec.json.decode(reply) if reply else None
+
+    def send(self, route: str, body: bytes) -> Receipt:
+        reply = self.request("POST", f"/v1/{route}", content=body)
+        return msgspec.json.decode(reply.content, type=Receipt)
+
+    def read_cursors(self, names: Sequence[str]) -> Mapping[str, str]:
+        return dict(self.post("/v1/cursors/read", names))
+
+    def write_cursors(self, values: Mapping[str, str]) -> None:
+        self.post("/v1/cursors", values)
+
+
+@contextmanager
+def connect(settings: Settings, on_wait: Callable[[str], None] = lambda why: None) -> Iterator[Api]:
+    general = settings[General]
+    with ExitStack() as stack:
+        url = general.url
+        if url is None:
+            held = _hold_folder(stack, settings, on_wait)
+            if not isinstance(held, str):
+                yield stack.enter_context(in_process(held))
+                return
+            url = held
+        token = general.token.get_secret_value() if general.token else None
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        # A proxy is for other machines. The data folder's own service is on this one.
+        client = httpx.Client(
+            base_url=url, headers=headers, timeout=_TIMEOUT, trust_env=bool(general.url)
+        )
+        yield Api(stack.enter_context(client))
+
+
+def _hold_folder(
+    stack: ExitStack, settings: Settings, on_wait: Callable[[str], None]
+) -> "Service | str":
+    """Open the data folder, or give the URL of the service that holds it."""
+    from prefixwatch.service.parts import open_service
+    from prefixwatch.store.folder import FolderBusy
+
+    address = settings[General].data / ADDRESS_FILE
+    has_waited = False
+    while True:
+        try:
+            service = stack.enter_context(open_service(settings))
+        except FolderBusy as busy:
+            with suppress(FileNotFoundError):
+                if url := address.read_text():
+                    return url
+            if not has_waited:
+                on_wait(f"Waiting: {busy}")
+            has_waited = True
+            time.sleep(0.1)
+        else:
+            address.unlink(missing_ok=True)  # Left by a service that was killed.
+            return service
+
+
+@contextmanager
+def in_process(service: "Service") -> Iterator[Api]:
+    """The same routes with no socket, so a command behaves alike with and without a service."""
+    from prefixwatch.service.app import create_app
+
+    with start_blocking_portal() as portal:
+        transport = _InProcess(portal, httpx.ASGITransport(create_app(service)))
+        with httpx.Client(
+            transport=transport, base_url="http://localhost", trust_env=False
+        ) as client:
+            yield Api(client)
+
+
+class _InProcess(httpx.BaseTransport):
+    def __init__(self, portal: BlockingPortal, app: httpx.ASGITransport) -> None:
+        self._portal = portal
+        self._app = app
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        response = self._portal.call(self._app.handle_async_request, request)
+        body = self._portal.call(response.aread)
+        return httpx.Response(response.status_code, headers=response.headers, content=body)

@@ -1,0 +1,1 @@
+"""Scheduled work. Each module here defines `schedule(scheduler, service)`."""

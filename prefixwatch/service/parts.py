@@ -1,0 +1,37 @@
+"""The parts of a running Prefixwatch, opened and closed together."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from prefixwatch.analytics.analyst import Analyst
+from prefixwatch.collector.intake import Intake
+from prefixwatch.core.clock import Clock, wall_clock
+from prefixwatch.service.settings import Settings
+from prefixwatch.service.settings.general import General
+from prefixwatch.store import Store
+from prefixwatch.store.folder import open_folder
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    store: Store
+    intake: Intake
+    analyst: Analyst
+    clock: Clock
+    url: str | None
+    """Where it listens. `None` when a command works on the data folder directly."""
+
+
+@contextmanager
+def open_service(
+    settings: Settings, *, url: str | None = None, clock: Clock = wall_clock, wait: float = 0
+) -> Iterator[Service]:
+    general = settings[General]
+    with (
+        open_folder(general.data, wait) as store,
+        closing(Analyst(store, general.prices, clock=clock, in_worker=url is not None)) as analyst,
+        closing(Intake(store.records, clock)) as intake,
+    ):
+        yield Service(settings, store, intake, analyst, clock, url)

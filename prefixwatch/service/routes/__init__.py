@@ -1,0 +1,1 @@
+"""The HTTP API. Each module here defines a `router`."""
