@@ -1,0 +1,1 @@
+"""Timings, too slow and too noisy for the tests. Each module with a `main` is one benchmark."""

@@ -1,0 +1,58 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from prefixwatch.service.connection import in_process
+from prefixwatch.service.parts import open_service
+from prefixwatch.service.settings import Settings
+from tests.support.records import FakeClock
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("PREFIXWATCH_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"not allowed to skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Keep each test away from the developer's own settings, data and cloud accounts."""
+    for name in list(os.environ):
+        if name.startswith("PREFIXWATCH_") and not name.startswith("PREFIXWATCH_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("PREFIXWATCH_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def test_data(pytestconfig):
+    folder = os.environ.get("PREFIXWATCH_TEST_DATA")
+    if not folder or not (pytestconfig.invocation_params.dir / folder).is_dir():
+        pytest.skip("PREFIXWATCH_TEST_DATA does not name the folder of recorded calls")
+    return Path(pytestconfig.invocation_params.dir / folder)
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def service(clock):
+    with open_service(Settings({}), clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def api(service):
+    with in_process(service) as connection:
+        yield connection
