@@ -4,14 +4,16 @@ Records and what is derived from them live in a column store. State that changes
 as alerts and cursors, lives in a transactional database.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Engine
 
 from prefixwatch.store.database import Database
+from prefixwatch.store.leases import Leases, SoleHolder
 
 
 @dataclass(frozen=True)
 class Store:
     records: Database
     state: Engine
+    leases: Leases = field(default_factory=SoleHolder)

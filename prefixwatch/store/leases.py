@@ -1,0 +1,66 @@
+"""Decides which replica does each job."""
+
+import threading
+from contextlib import suppress
+from typing import Protocol
+
+from sqlalchemy import BigInteger, Connection, Engine, cast, func, select
+from sqlalchemy.exc import DBAPIError
+from xxhash import xxh3_64_intdigest
+
+
+class Leases(Protocol):
+    def term(self, job: str) -> int | None:
+        """Take the job if nobody has it, and keep it. `None` if another process has it.
+
+        The number changes whenever the job may have been in other hands since the last call.
+        """
+
+
+class SoleHolder:
+    """A data folder is held by one process, so every job is its own."""
+
+    def term(self, job: str) -> int | None:
+        return 0
+
+
+class PostgresLeases:
+    """Advisory locks on one connection. PostgreSQL frees them when their process dies."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._connection: Connection | None = None
+        self._held: set[str] = set()
+        self._term = 0
+        self._lock = threading.Lock()
+
+    def term(self, job: str) -> int | None:
+        with self._lock:
+            try:
+                return self._take(job)
+            except DBAPIError:
+                self.close()  # The locks went with the connection.
+                return self._take(job)
+
+    def close(self) -> None:
+        connection, self._connection, self._held = self._connection, None, set()
+        if connection is not None:
+            with suppress(DBAPIError):
+                connection.invalidate()  # Back in the pool, it would keep its locks.
+                connection.close()
+
+    def _take(self, job: str) -> int | None:
+        if self._connection is None:
+            self._connection = self._engine.connect().execution_options(
+                isolation_level="AUTOCOMMIT"
+            )
+            self._term += 1
+        if job in self._held:
+            self._connection.scalar(select(1))
+        elif self._connection.scalar(select(func.pg_try_advisory_lock(lock_number(job)))):
+            self._held.add(job)
+        return self._term if job in self._held else None
+
+
+def lock_number(name: str) -> object:
+    return cast(xxh3_64_intdigest(f"prefixwatch/{name}".encode()) >> 1, BigInteger)
