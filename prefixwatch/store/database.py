@@ -16,6 +16,9 @@ class StoreError(Exception):
 
 
 class Writer(Protocol):
+    is_atomic: bool
+    """False if a crash can keep the first changes of a block and lose the rest."""
+
     def append(self, table: Table, rows: pa.Table) -> None: ...
 
     def stored_keys(self, table: Table, rows: pa.Table) -> set[tuple[Any, ...]]:

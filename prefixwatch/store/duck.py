@@ -64,6 +64,8 @@ class DuckDatabase:
 
 
 class DuckWriter:
+    is_atomic = True
+
     def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
         self._cursor = cursor
 
