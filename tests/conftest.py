@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="also test on ClickHouse + PostgreSQL")
+
+
+def pytest_generate_tests(metafunc):
+    if "store_settings" in metafunc.fixturenames and metafunc.config.getoption("cluster"):
+        metafunc.parametrize("store_settings", ["embedded", "cluster"], indirect=True)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -46,9 +55,33 @@ def clock():
     return FakeClock()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.cluster import postgres_server
+
+    with postgres_server() as url:
+        yield url
+
+
 @pytest.fixture
-def service(clock):
-    with open_service(Settings({}), clock=clock) as opened:
+def cluster(postgres):
+    """Settings for an empty ClickHouse and PostgreSQL."""
+    from tests.support.cluster import new_databases
+
+    with new_databases(postgres) as values:
+        yield values
+
+
+@pytest.fixture
+def store_settings(request):
+    """Empty for the embedded store."""
+    on_cluster = getattr(request, "param", "embedded") == "cluster"
+    return request.getfixturevalue("cluster") if on_cluster else {}
+
+
+@pytest.fixture
+def service(clock, store_settings):
+    with open_service(Settings(store_settings), clock=clock) as opened:
         yield opened
 
 

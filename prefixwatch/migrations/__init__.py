@@ -30,13 +30,14 @@ def is_behind(schema: Schema, current: str | None) -> bool:
     return current != known[-1]
 
 
-def upgrade_script(schema: Schema, current: str | None) -> str:
-    """The upgrade as one transaction of PostgreSQL's SQL, which DuckDB runs too."""
+def upgrade_script(schema: Schema, current: str | None, dialect: str = "postgresql") -> str:
+    """The upgrade as SQL. PostgreSQL's is one transaction, which DuckDB runs too."""
     from alembic import command
 
     script = io.StringIO()
     config = _config(schema)
     config.output_buffer = script
+    config.attributes["dialect"] = dialect
     command.upgrade(config, f"{current}:head" if current else "head", sql=True)
     return script.getvalue()
 

@@ -5,11 +5,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from prefixwatch.analytics.analyst import Analyst
+from prefixwatch.analytics.replicas import ReplicaAnalyst
 from prefixwatch.collector.intake import Intake
 from prefixwatch.core.clock import Clock, wall_clock
 from prefixwatch.service.settings import Settings
+from prefixwatch.service.settings.cluster import Cluster
 from prefixwatch.service.settings.general import General
 from prefixwatch.store import Store
+from prefixwatch.store.cluster import open_cluster
 from prefixwatch.store.folder import open_folder
 
 
@@ -28,10 +31,11 @@ class Service:
 def open_service(
     settings: Settings, *, url: str | None = None, clock: Clock = wall_clock, wait: float = 0
 ) -> Iterator[Service]:
-    general = settings[General]
+    general, cluster = settings[General], settings[Cluster].target()
+    kind = ReplicaAnalyst if cluster else Analyst
     with (
-        open_folder(general.data, wait) as store,
-        closing(Analyst(store, general.prices, clock=clock, in_worker=url is not None)) as analyst,
+        open_cluster(*cluster) if cluster else open_folder(general.data, wait) as store,
+        closing(kind(store, general.prices, clock=clock, in_worker=url is not None)) as analyst,
         closing(Intake(store.records, clock)) as intake,
     ):
         yield Service(settings, store, intake, analyst, clock, url)

@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from typing import Protocol
 
-from sqlalchemy import BigInteger, Connection, Engine, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Engine, cast, func, select
 from sqlalchemy.exc import DBAPIError
 from xxhash import xxh3_64_intdigest
 
@@ -62,5 +62,5 @@ class PostgresLeases:
         return self._term if job in self._held else None
 
 
-def lock_number(name: str) -> object:
+def lock_number(name: str) -> ColumnElement[int]:
     return cast(xxh3_64_intdigest(f"prefixwatch/{name}".encode()) >> 1, BigInteger)

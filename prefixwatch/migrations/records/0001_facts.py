@@ -20,11 +20,17 @@ def upgrade() -> None:
         *optional(sa.Double(), "duration time_to_first_token"),
         *optional(TEXT, "tier geo response_id miss_reason fixes served_by flags"),
         *optional(sa.LargeBinary(), "fingerprint"),
+        info={"key": ("time", "digest")},
     )
     op.create_table(
         "outcomes",
         *required(INTEGER, "time task_key"),
         *required(FLAG, "success"),
         *required(TEXT, "task"),
+        info={"key": ("time", "task_key", "success")},
     )
-    op.create_table("arrivals", *required(INTEGER, "time id until records"))
+    op.create_table(
+        "arrivals",
+        *required(INTEGER, "time id until records"),
+        info={"key": ("time", "id"), "is_queue": True},
+    )

@@ -36,5 +36,5 @@ arrivals = Table(
     "arrivals",
     RECORDS,
     *integers("time", "id", "until", "records"),
-    info={"key": ("time", "id")},
+    info={"key": ("time", "id"), "is_queue": True},
 )

@@ -1,0 +1,1 @@
+"""The column store for many machines."""

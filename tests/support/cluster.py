@@ -1,0 +1,71 @@
+"""A real PostgreSQL server on loopback, and ClickHouse's own engine."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import clickhouse_connect
+import psycopg
+import pytest
+
+from tests.support.processes import wait_for
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def postgres_server():
+    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
+    initdb = shutil.which("initdb", path=os.pathsep.join(folders))
+    if initdb is None:
+        pytest.skip("PostgreSQL's server is not installed")
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+    with TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        quiet = {
+            "user": user,
+            "cwd": folder,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL,
+        }
+        setup = [initdb, "-D", "db", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(setup, check=True, **quiet)
+        port = free_port()
+        program = Path(initdb).with_name("postgres")
+        flags = ["-D", "db", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        server = subprocess.Popen([program, *flags], **quiet)
+        url = f"postgresql://test@127.0.0.1:{port}"
+
+        def is_up():
+            try:
+                return psycopg.connect(f"{url}/postgres").close() is None
+            except psycopg.OperationalError:
+                return False
+
+        try:
+            wait_for(is_up)
+            yield url
+        finally:
+            server.send_signal(2)
+            server.wait(60)
+
+
+@contextmanager
+def new_databases(postgres):
+    """Settings that name an empty database on each side."""
+    name = f"test_{secrets.token_hex(6)}"
+    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    with closing(clickhouse_connect.get_client(dsn="chdb://memory")) as engine:
+        engine.command(f"CREATE DATABASE {name}")
+        yield {"clickhouse_url": f"chdb://memory/{name}", "postgres_url": f"{postgres}/{name}"}
+        engine.command(f"DROP DATABASE {name}")
