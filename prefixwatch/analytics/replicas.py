@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.2
 
 
 class ReplicaAnalyst(Analyst):
-    """The replica that holds the lease analyses. The others wait for it, or take over if it dies."""
+    """The replica that holds the lease analyses. The others wait, or take over if it dies."""
 
     def __init__(
         self, store: Store, own_rates: Sequence[OwnRate], *, clock: Clock, in_worker: bool

@@ -1,18 +1,24 @@
 """A real PostgreSQL server on loopback, and ClickHouse's own engine."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
 import subprocess
+import threading
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import parse_qsl, urlsplit
 
 import clickhouse_connect
 import psycopg
 import pytest
+from clickhouse_connect.driver.exceptions import ClickHouseError
 
+from prefixwatch.store.clickhouse.database import QUERY_SETTINGS
+from tests.support.loopback import Answer, loopback
 from tests.support.processes import wait_for
 
 
@@ -69,3 +75,31 @@ def new_databases(postgres):
         engine.command(f"CREATE DATABASE {name}")
         yield {"clickhouse_url": f"chdb://memory/{name}", "postgres_url": f"{postgres}/{name}"}
         engine.command(f"DROP DATABASE {name}")
+
+
+@contextmanager
+def clickhouse_over_http(url):
+    """Answers ClickHouse's HTTP protocol from chDB, so that several processes can share it."""
+    turn = threading.Lock()
+    with closing(clickhouse_connect.get_client(dsn=url)) as engine:
+
+        def answer(request):
+            params = dict(parse_qsl(urlsplit(request.path).query))
+            body = request.body
+            if "query" in params and not params["query"].startswith("INSERT"):
+                body = params["query"].encode()
+            settings = {name: value for name, value in params.items() if name in QUERY_SETTINGS}
+            with turn:
+                try:
+                    if insert := re.match(
+                        r"INSERT INTO (\S+) .*FORMAT Arrow$", params.get("query", "")
+                    ):
+                        engine.raw_insert(insert[1], insert_block=body, fmt="Arrow")
+                        return Answer()
+                    sql, _, kind = body.decode().partition("\n FORMAT ")
+                    return Answer(engine.raw_query(sql, settings=settings, fmt=kind or None))
+                except ClickHouseError as error:
+                    return Answer(str(error).encode(), 500)
+
+        with loopback(answer) as server:
+            yield f"{server.url}?compress=false"

@@ -18,7 +18,6 @@ from sqlalchemy import (
     literal_column,
     select,
 )
-from sqlalchemy.dialects import registry
 
 from prefixwatch import migrations
 from prefixwatch.store.clickhouse import dialect
@@ -28,7 +27,7 @@ from prefixwatch.store.tables import key_of
 
 _DIALECT = dialect.ClickHouseDialect()
 
-_SETTINGS = {
+QUERY_SETTINGS = {
     # These make a query mean what it means in standard SQL.
     "final": 1,
     "join_use_nulls": 1,
@@ -59,7 +58,7 @@ def _compiled(statement: ClauseElement) -> tuple[str, dict[str, Any]]:
 class ClickHouseDatabase:
     def __init__(self, url: str, cluster: str | None = None) -> None:
         self.cluster = cluster
-        settings = _SETTINGS | (_REPLICATED if cluster else {})
+        settings = QUERY_SETTINGS | (_REPLICATED if cluster else {})
         try:
             options = {} if url.startswith("chdb:") else {"autogenerate_session_id": False}
             self.client: Any = clickhouse_connect.get_client(dsn=url, settings=settings, **options)
@@ -77,14 +76,9 @@ class ClickHouseDatabase:
         if self.run("EXISTS TABLE alembic_version"):
             current = self.client.query("SELECT max(version_num) FROM alembic_version").first_row[0]
         if migrations.is_behind("records", current):
-            from alembic.ddl.impl import DefaultImpl
-
-            registry.register(dialect.NAME, dialect.__name__, "ClickHouseDialect")
-            type("ClickHouseSteps", (DefaultImpl,), {"__dialect__": dialect.NAME})
-            script = migrations.upgrade_script("records", current, dialect.NAME)
-            lines = [line for line in script.splitlines() if not line.startswith("--")]
-            for statement in filter(str.strip, "\n".join(lines).split(";")):
-                self.run(statement.strip())
+            script = migrations.upgrade_script("records", current, dialect.register())
+            for statement in dialect.statements(script):
+                self.run(statement)
 
     @contextmanager
     def connected(self) -> Iterator[Any]:

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from sqlalchemy import Column, Update
+from sqlalchemy.dialects import registry
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.schema import CreateTable
@@ -78,6 +79,23 @@ class ClickHouseDialect(DefaultDialect):
     statement_compiler = _Queries
     ddl_compiler = _Tables
     preparer = _Names
+
+
+def register() -> str:
+    """Make the dialect known to Alembic, and give its name."""
+    from alembic.ddl.impl import DefaultImpl
+
+    class Steps(DefaultImpl):
+        __dialect__ = NAME
+
+    registry.register(NAME, __name__, ClickHouseDialect.__name__)
+    return NAME
+
+
+def statements(script: str) -> list[str]:
+    """Split Alembic's script, since ClickHouse takes one statement at a time."""
+    code = "\n".join(line for line in script.splitlines() if not line.startswith("--"))
+    return [statement.strip() for statement in code.split(";") if statement.strip()]
 
 
 def on_cluster(statement: str, cluster: str | None) -> str:
