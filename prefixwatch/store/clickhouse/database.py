@@ -59,15 +59,16 @@ class ClickHouseDatabase:
     def __init__(self, url: str, cluster: str | None = None) -> None:
         self.cluster = cluster
         settings = QUERY_SETTINGS | (_REPLICATED if cluster else {})
+        is_embedded = url.startswith("chdb:")
+        options: dict[str, Any] = {} if is_embedded else {"autogenerate_session_id": False}
         try:
-            options = {} if url.startswith("chdb:") else {"autogenerate_session_id": False}
             self.client: Any = clickhouse_connect.get_client(dsn=url, settings=settings, **options)
         except (ClickHouseError, ValueError) as error:
             # The driver's own message can hold the URL, and with it the password.
             raise StoreError(f"cannot connect to ClickHouse ({type(error).__name__})") from None
         # The embedded engine is one session, which runs one statement at a time.
         self._turn: AbstractContextManager[Any] = (
-            threading.RLock() if not options else nullcontext()
+            threading.RLock() if is_embedded else nullcontext()
         )
 
     def migrate(self) -> None:

@@ -7,7 +7,7 @@ removed by a newer one that is marked as deleted. Two hidden columns carry that.
 import re
 from typing import Any
 
-from sqlalchemy import Column, Update
+from sqlalchemy import Column
 from sqlalchemy.dialects import registry
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.ext.compiler import compiles
@@ -37,10 +37,10 @@ class _Names(IdentifierPreparer):
 
 
 class _Queries(SQLCompiler):
-    def visit_update(self, update_stmt: Update, *_: Any, **options: Any) -> str:
+    def visit_update(self, update_stmt: Any, *_: Any, **options: Any) -> str:
         """Only Alembic updates, to note a revision. The highest one noted is the current one."""
         assert update_stmt.table.description == "alembic_version"
-        noted: Any = update_stmt.table.insert().values(update_stmt._values)
+        noted = update_stmt.table.insert().values(update_stmt._values)
         return self.process(noted, **options)
 
     def visit_empty_set_expr(self, element_types: Any, **options: Any) -> str:
