@@ -26,15 +26,34 @@ class CacheRules:
     """Reads are rounded down to a multiple of this."""
     instructions_last: bool = False
     """Top-level `instructions` come after the input, so they are never cached."""
+    joins_tool_runs: bool = False
+    """On its maker's own API, a run of tool calls or of results is one lookback position."""
+    reads_short_prefixes: bool = False
+    """The minimum holds for the whole prompt, and any part of that can be read."""
+    system_params: tuple[str, ...] = ()
+    """Parameters whose change keeps the tools cached. Any not listed here loses everything."""
+    message_params: tuple[str, ...] = ("tool_choice",)
+    """Parameters whose change keeps tools and system text cached."""
 
 
 _CHECKED = date(2027, 1, 2)
-_CLAUDE = CacheRules("claude", _CHECKED, 5 * MINUTE, 1024, HOUR, max_markers=4, lookback=20)
+_CLAUDE = CacheRules(
+    "claude",
+    _CHECKED,
+    5 * MINUTE,
+    1024,
+    HOUR,
+    max_markers=4,
+    lookback=20,
+    joins_tool_runs=True,
+    system_params=("speed", "format"),
+    message_params=("tool_choice", "thinking", "effort"),
+)
 _GPT = CacheRules("gpt", _CHECKED, 30 * MINUTE, 1024, 12 * HOUR, 4, implicit_marker=True)
 _OLDER_GPT = CacheRules("older-gpt", _CHECKED, 30 * MINUTE, 1024, read_step=128)
 # Google and self-hosted engines promise no lifetime. Five minutes is our cautious assumption.
 _GEMINI = CacheRules("gemini", _CHECKED, 5 * MINUTE, 4096)
-_AUTOMATIC = CacheRules("automatic", _CHECKED, 5 * MINUTE, 1024)
+_AUTOMATIC = CacheRules("automatic", _CHECKED, 5 * MINUTE, 1024, reads_short_prefixes=True)
 
 # Searched in order, in the model's name with its dots written as dashes.
 _BY_MODEL = (
