@@ -10,14 +10,25 @@ from typing import NamedTuple
 import msgspec
 
 from prefixwatch.collector.rows import BadRow, Raw, read_outcome, read_record
+from prefixwatch.collector.tally import Tally
+from prefixwatch.collector.template_limit import TemplateLimit
 from prefixwatch.core.clock import Clock, wall_clock
 from prefixwatch.core.record import Record
 from prefixwatch.store.database import Database
 from prefixwatch.store.facts import Row, add_outcomes, add_records, outcome_row, record_row
 
+MAX_WAITING_BYTES = 128 << 20
+"""Of rows that are read but not yet on disk. Past it, batches are refused."""
+
 _ROWS_PER_COMMIT = 100_000
+_ROW_OVERHEAD = 400
+"""The bytes that a row takes in memory, beyond those of its text."""
 
 Add = Callable[[Database, Sequence[Row]], list[bool]]
+
+
+class Overloaded(Exception):
+    """Batches arrive faster than they can be stored. Nothing of this one was."""
 
 
 class Rejection(msgspec.Struct):
@@ -37,6 +48,7 @@ class _Waiting(NamedTuple):
     rows: list[Row]
     rejected: list[Rejection]
     receipt: "Future[Receipt]"
+    size: int
 
 
 class Intake:
@@ -45,18 +57,28 @@ class Intake:
     def __init__(self, database: Database, clock: Clock = wall_clock) -> None:
         self._database = database
         self._clock = clock
+        self.tally = Tally()
+        self._templates = TemplateLimit(database)
+        self._waiting_bytes = 0
+        self._lock = threading.Lock()
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._commit_forever, name="intake", daemon=True)
         self._thread.start()
 
     def submit_usage(self, batch: Sequence[Raw]) -> "Future[Receipt]":
         now = self._clock()
-        return self._submit(add_records, batch, lambda raw: map(record_row, read_record(raw, now)))
+
+        def read(raw: Raw) -> Iterable[Row]:
+            records = read_record(raw, now)
+            self._templates.admit(records[0].template, now)
+            return map(record_row, records)
+
+        return self._submit("usage", add_records, batch, read)
 
     def submit_outcomes(self, batch: Sequence[Raw]) -> "Future[Receipt]":
         now = self._clock()
         return self._submit(
-            add_outcomes, batch, lambda raw: [outcome_row(read_outcome(raw, now), now)]
+            "tasks", add_outcomes, batch, lambda raw: [outcome_row(read_outcome(raw, now), now)]
         )
 
     def submit_records(self, records: Iterable[Record]) -> "Future[Receipt]":
@@ -69,9 +91,12 @@ class Intake:
         self._thread.join()
 
     def _submit(
-        self, add: Add, batch: Sequence[Raw], read: Callable[[Raw], Iterable[Row]]
+        self, kind: str, add: Add, batch: Sequence[Raw], read: Callable[[Raw], Iterable[Row]]
     ) -> "Future[Receipt]":
-        waiting = _Waiting(add, [], [], Future())
+        if self._waiting_bytes >= MAX_WAITING_BYTES:
+            raise Overloaded("records arrive faster than they can be stored: try again shortly")
+        size = sum(map(len, batch)) + _ROW_OVERHEAD * len(batch)
+        waiting = _Waiting(add, [], [], Future(), size)
         # A sender that hangs up must not cancel a commit that others share.
         waiting.receipt.set_running_or_notify_cancel()
         for index, raw in enumerate(batch):
@@ -79,6 +104,10 @@ class Intake:
                 waiting.rows.extend(read(raw))
             except BadRow as error:
                 waiting.rejected.append(Rejection(index, str(error)))
+        if waiting.rejected:
+            self.tally.add_rejected(kind, (row.error for row in waiting.rejected), self._clock())
+        with self._lock:
+            self._waiting_bytes += size
         self._queue.put(waiting)
         return waiting.receipt
 
@@ -103,6 +132,10 @@ class Intake:
             for waiting in group:
                 waiting.receipt.set_exception(error)
             return
-        for _, rows, rejected, receipt in group:
+        finally:
+            with self._lock:
+                self._waiting_bytes -= sum(waiting.size for waiting in group)
+        for _, rows, rejected, receipt, _ in group:
             accepted = sum(islice(is_new, len(rows)))
+            self.tally.add_stored(accepted, len(rows) - accepted)
             receipt.set_result(Receipt(accepted, len(rows) - accepted, rejected))

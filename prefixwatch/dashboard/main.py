@@ -4,6 +4,7 @@ import httpx
 import streamlit as st
 
 from prefixwatch.core.display import money, number, percent
+from prefixwatch.dashboard.access import viewer_headers
 
 FIGURES = (
     ("Hit rate", "hit_rate", percent),
@@ -16,7 +17,12 @@ FIGURES = (
 st.set_page_config(page_title="Prefixwatch", layout="wide")
 st.title("Prefixwatch")
 try:
-    reply = httpx.get(f"{st.secrets['api']}/v1/stats?wait=false", trust_env=False, timeout=30)
+    reply = httpx.get(
+        f"{st.secrets['api']}/v1/stats?wait=false",
+        headers=viewer_headers(),
+        trust_env=False,
+        timeout=30,
+    )
     stats = reply.raise_for_status().json()
 except httpx.HTTPError:
     st.error("The Prefixwatch API is not answering.")

@@ -10,15 +10,15 @@ import msgspec
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from prefixwatch.collector.intake import Receipt
+from prefixwatch.service.address import Address, address_in, withdraw
 from prefixwatch.service.settings import Settings
 from prefixwatch.service.settings.general import General
 
 if TYPE_CHECKING:
     from prefixwatch.service.parts import Service
 
-ADDRESS_FILE = "service-url"
-
 _TIMEOUT = httpx.Timeout(None, connect=10)
+_BUSY_RETRIES = 30
 
 
 class ApiError(Exception):
@@ -32,6 +32,11 @@ class Api:
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
             response = self._client.request(method, path, **options)
+            for _ in range(_BUSY_RETRIES):
+                if response.status_code != 429:
+                    break
+                time.sleep(1)
+                response = self._client.request(method, path, **options)
         except httpx.HTTPError as error:
             url = self._client.base_url.copy_with(username=None, password=None)
             raise ApiError(f"cannot reach the service at {url}: {error}") from None
@@ -66,14 +71,13 @@ class Api:
 def connect(settings: Settings, on_wait: Callable[[str], None] = lambda why: None) -> Iterator[Api]:
     general = settings[General]
     with ExitStack() as stack:
-        url = general.url
+        url, token = general.url, general.token.get_secret_value() if general.token else None
         if url is None:
             held = _hold_folder(stack, settings, on_wait)
-            if not isinstance(held, str):
+            if not isinstance(held, Address):
                 yield stack.enter_context(in_process(held))
                 return
-            url = held
-        token = general.token.get_secret_value() if general.token else None
+            url, token = held
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         # A proxy is for other machines. The data folder's own service is on this one.
         client = httpx.Client(
@@ -84,26 +88,25 @@ def connect(settings: Settings, on_wait: Callable[[str], None] = lambda why: Non
 
 def _hold_folder(
     stack: ExitStack, settings: Settings, on_wait: Callable[[str], None]
-) -> "Service | str":
-    """Open the data folder, or give the URL of the service that holds it."""
+) -> "Service | Address":
+    """Open the data folder, or give the address of the service that holds it."""
     from prefixwatch.service.parts import open_service
     from prefixwatch.store.folder import FolderBusy
 
-    address = settings[General].data / ADDRESS_FILE
+    folder = settings[General].data
     has_waited = False
     while True:
         try:
             service = stack.enter_context(open_service(settings))
         except FolderBusy as busy:
-            with suppress(FileNotFoundError):
-                if url := address.read_text():
-                    return url
+            if address := address_in(folder):
+                return address
             if not has_waited:
                 on_wait(f"Waiting: {busy}")
             has_waited = True
             time.sleep(0.1)
         else:
-            address.unlink(missing_ok=True)  # Left by a service that was killed.
+            withdraw(folder)  # Left by a service that was killed.
             return service
 
 

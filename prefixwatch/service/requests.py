@@ -8,6 +8,7 @@ from fastapi import Depends, Query, Request, Response
 
 from prefixwatch.analytics.selection import END_OF_TIME, BadQuestion, Selection
 from prefixwatch.core.clock import parse_time
+from prefixwatch.service.access.keyring import Keyring
 from prefixwatch.service.parts import Service
 
 
@@ -20,7 +21,13 @@ async def _service(request: Request) -> Service:
     return service_of(request)
 
 
+async def _keyring(request: Request) -> Keyring:
+    keyring: Keyring = request.app.state.keyring
+    return keyring
+
+
 CurrentService = Annotated[Service, Depends(_service)]
+CurrentKeyring = Annotated[Keyring, Depends(_keyring)]
 Time = Annotated[str | None, Query(description="An ISO date or time, or an age such as `7d`.")]
 
 

@@ -4,44 +4,64 @@ import ipaddress
 import logging
 import signal
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
-from apscheduler.schedulers.background import BackgroundScheduler
 
-from prefixwatch.core.discovery import modules_of
+from prefixwatch.service.access.keyring import new_secret
+from prefixwatch.service.address import Address, announced
 from prefixwatch.service.app import create_app
-from prefixwatch.service.connection import ADDRESS_FILE
 from prefixwatch.service.dashboard import mount_dashboard
-from prefixwatch.service.parts import Service, open_service
+from prefixwatch.service.parts import open_service
+from prefixwatch.service.scheduler import running_jobs
 from prefixwatch.service.settings import Settings, SettingsError
+from prefixwatch.service.settings.access import Access
 from prefixwatch.service.settings.general import General
+
+log = logging.getLogger("prefixwatch")
 
 
 def serve(
     settings: Settings, host: str, port: int, *, dashboard: bool, on_ready: Callable[[str], None]
 ) -> None:
-    """Port 0 takes any free port. `on_ready` is given the URL."""
+    """Port 0 takes any free port. `on_ready` is given the URL that works from this machine."""
     with _listen(host, port) as listener:
-        address, port = listener.getsockname()[:2]
-        if not ipaddress.ip_address(address).is_loopback:
-            raise SettingsError("the service has no access control, so it listens on loopback only")
-        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        bound, port = listener.getsockname()[:2]
+        needs_tokens = (
+            settings[Access].require_tokens or not ipaddress.ip_address(bound).is_loopback
+        )
+        address = Address(_local_url(bound, port), new_secret())
         with (
-            open_service(settings, url=url, wait=5) as service,
-            _jobs(service),
-            _announced(service),
+            open_service(settings, url=address.url, wait=5) as service,
+            running_jobs(service),
+            announced(settings[General].data, address),
         ):
-            app = create_app(service)
+            app = create_app(service, needs_tokens=needs_tokens, owner_token=address.token)
             if dashboard:
-                mount_dashboard(app, url)
-            config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)
+                mount_dashboard(app, address.url)
+            if needs_tokens and not app.state.keyring.listing():
+                log.warning(
+                    "Tokens are required and there are none yet. "
+                    "Make one with: prefixwatch tokens create NAME --scope admin"
+                )
+            config = uvicorn.Config(
+                app,
+                log_level="warning",
+                access_log=False,
+                proxy_headers=needs_tokens,
+                timeout_graceful_shutdown=10,
+            )
             # uvicorn raises the signal again once it has stopped, and the store must still close.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
-                on_ready(url)
+                on_ready(address.url)
                 uvicorn.Server(config).run([listener])
+
+
+def _local_url(bound: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -53,30 +73,3 @@ def _listen(host: str, port: int) -> socket.socket:
         raise SettingsError(f"cannot listen on {host}:{port}: {reason}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-@contextmanager
-def _jobs(service: Service) -> Iterator[None]:
-    # A job that is still busy at its next turn is normal, and not worth a warning.
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)
-    defaults = {"coalesce": True, "misfire_grace_time": None}
-    scheduler = BackgroundScheduler(timezone="UTC", job_defaults=defaults)
-    for module in modules_of("prefixwatch.service.jobs"):
-        module.schedule(scheduler, service)
-    scheduler.start()
-    try:
-        yield
-    finally:
-        service.analyst.close()
-        scheduler.shutdown()
-
-
-@contextmanager
-def _announced(service: Service) -> Iterator[None]:
-    """Leave the address in the data folder, where commands look for it."""
-    path = service.settings[General].data / ADDRESS_FILE
-    path.write_text(service.url or "")
-    try:
-        yield
-    finally:
-        path.unlink(missing_ok=True)

@@ -112,7 +112,10 @@ def add_records(database: Database, rows: Sequence[Row]) -> list[bool]:
     """Store rows durably, and say of each whether it was new."""
     with database.writing() as writer:
         is_new = _append_new(writer, records, rows)
-        times = [row[0] for row, new in zip(rows, is_new, strict=True) if new]
+        # Without a transaction, a repeat may be of a record whose arrival was lost in a crash.
+        times = [
+            row[0] for row, new in zip(rows, is_new, strict=True) if new or not writer.is_atomic
+        ]
         writer.append(arrivals, to_arrow(arrivals, _stretches(sorted(times))))
     return is_new
 

@@ -7,7 +7,9 @@ from prefixwatch.cli.terminal import note
 
 
 def command(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs tokens.")
+    ] = "127.0.0.1",
     port: Port = 8640,
     dashboard: Annotated[bool, typer.Option(help="Serve the dashboard too.")] = True,
 ) -> None:
@@ -17,6 +19,10 @@ def command(
 
     def announce(url: str) -> None:
         note(f"Prefixwatch is listening on {url}")
+        if host in ("0.0.0.0", "::"):
+            note(
+                "It listens on this machine's other addresses too, and every caller needs a token."
+            )
         if dashboard:
             note(f"Dashboard: {url}/dashboard/")
 

@@ -2,21 +2,24 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
 
-from prefixwatch.collector.batch import MAX_BYTES, split_rows
+from prefixwatch.collector.batch import BadBatch, split_rows
 from prefixwatch.collector.intake import Receipt
 from prefixwatch.collector.rows import Raw
 from prefixwatch.service.requests import json_reply, service_of
+
+T = TypeVar("T")
 
 router = APIRouter(tags=["ingest"])
 
 _PARSED_IN_PLACE = 8192
 """A plain body under this size takes less time to parse than to hand to a thread."""
+
+_parsers = ThreadPoolExecutor(2, "parser")
 
 
 def _rows_like(example: dict[str, Any]) -> dict[str, Any]:
@@ -48,21 +51,26 @@ async def add_outcomes(request: Request) -> Response:
 
 
 async def read_body(request: Request) -> bytes:
-    """The body, cut off just past the limit so that `split_rows` refuses it."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BYTES:
-            break
-    return bytes(body)
+    """The body, which `Admission` has held to the route's limit."""
+    return await request.body()
+
+
+async def in_turn(parse: Callable[[], T]) -> T:
+    """Unpack and parse a body away from the event loop. Few run at once, to bound memory."""
+    return await asyncio.get_running_loop().run_in_executor(_parsers, parse)
 
 
 async def _take(request: Request, submit: Callable[[Sequence[Raw]], "Future[Receipt]"]) -> Response:
-    body = await read_body(request)
+    body = await request.body()
 
     def parse() -> "Future[Receipt]":
-        return submit(split_rows(body))
+        try:
+            return submit(split_rows(body))
+        except BadBatch as error:
+            service, kind = service_of(request), request.url.path.removeprefix("/v1/")
+            service.intake.tally.add_rejected(kind, [f"the whole batch: {error}"], service.clock())
+            raise
 
     is_light = len(body) < _PARSED_IN_PLACE and body[:1] in b"[{"
-    receipt = parse() if is_light else await run_in_threadpool(parse)
+    receipt = parse() if is_light else await in_turn(parse)
     return json_reply(await asyncio.wrap_future(receipt))

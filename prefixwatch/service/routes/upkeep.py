@@ -1,8 +1,8 @@
 """Health and maintenance."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
-from prefixwatch.service.requests import CurrentService
+from prefixwatch.service.requests import CurrentService, json_reply
 
 router = APIRouter()
 
@@ -10,6 +10,14 @@ router = APIRouter()
 @router.get("/healthz", tags=["open"])
 async def health() -> dict[str, str]:
     return {"status": "ok"}
+
+
+@router.get("/v1/rejections", tags=["read"])
+async def get_rejections(service: CurrentService) -> Response:
+    """Rows taken in since this process started, and the latest reasons for rejecting some."""
+    tally = service.intake.tally
+    counts = {name: getattr(tally, name) for name in ("accepted", "duplicates", "rejected")}
+    return json_reply(counts | {"rejections": tally.latest_rejections()})
 
 
 @router.post("/v1/rebuild", status_code=204, tags=["admin"])

@@ -1,0 +1,1 @@
+"""Decides who may do what: tokens, sessions, and the guard in front of every route."""
