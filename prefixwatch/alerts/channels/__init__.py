@@ -1,0 +1,1 @@
+"""The ways to reach people. Each module defines one kind of `Channel`."""
