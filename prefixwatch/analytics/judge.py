@@ -10,10 +10,11 @@ from prefixwatch.analytics.copies import merge_copies
 from prefixwatch.analytics.ledger import Ledger
 from prefixwatch.analytics.memory import Memory
 from prefixwatch.analytics.prices import OwnRate, Prices, Rates
-from prefixwatch.analytics.stability import judge_stability
+from prefixwatch.analytics.stability import WINDOW, judge_stability
 from prefixwatch.analytics.verdict import Verdict
 from prefixwatch.core.fingerprint import Fingerprint, unpack
 from prefixwatch.core.hosts import maker_of
+from prefixwatch.core.rules import rules_for
 from prefixwatch.store.arrow import from_arrow, to_arrow
 from prefixwatch.store.facts import Fact, task_key
 from prefixwatch.store.tables.verdicts import verdicts
@@ -83,6 +84,13 @@ class Judge:
             self._ledger.follow(verdict, long, fingerprint, rates)
             if fingerprint is not None:
                 judge_stability(self._memory, verdict, fingerprint)
+            used = ("used", verdict.template)
+            verdict.judged = (
+                call.cache_read is not None
+                and (tokens >= rules_for(call.model).min_tokens or call.cache_read > 0)
+                and self._memory.get(used) is not None
+            )
+            self._memory.put(used, True, call.time + WINDOW)
         return verdict
 
 

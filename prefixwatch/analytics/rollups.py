@@ -8,7 +8,15 @@ from sqlalchemy import ColumnElement, Table, case, func, literal_column, select
 from prefixwatch.core.clock import HOUR
 from prefixwatch.store.database import Writer
 from prefixwatch.store.functions import between, exact_sum, floor_to
-from prefixwatch.store.tables.verdicts import COSTS, DIMENSIONS, hourly, task_hourly, verdicts
+from prefixwatch.store.tables.verdicts import (
+    COSTS,
+    DIMENSIONS,
+    hourly,
+    miss_hourly,
+    misses,
+    task_hourly,
+    verdicts,
+)
 
 Measures = Mapping[str, ColumnElement[Any]]
 
@@ -25,6 +33,12 @@ _read = func.coalesce(_v.cache_read, ZERO)
 _input = _v.uncached + _read + _v.cache_write
 _unread = _v.unread_short + _v.unread_long
 _wholly_unread = when((_v.cache_write > ZERO) & (_unread == _v.cache_write))
+IS_ONE_SHOT = _v.opens & ~_v.followed & (_unread == _v.cache_write)
+_ONE_SHOTS: Measures = {
+    "one_shot_writes": when(IS_ONE_SHOT),
+    "one_shot_tokens": when(IS_ONE_SHOT, _v.cache_write),
+    "one_shot_cost": when(IS_ONE_SHOT, _v.cache_write * _v.write_premium),
+}
 
 MEASURES: Measures = {
     "requests": ONE,
@@ -44,6 +58,24 @@ MEASURES: Measures = {
     "wasted_write_cost": _v.unread_short_cost + _v.unread_long_cost,
     "estimated_writes": when(_v.estimated),
     **{name: _v[name] for name in COSTS},
+    "judged_requests": when(_v.judged),
+    "judged_input": when(_v.judged, _input),
+    "judged_read": when(_v.judged, _read),
+    "lost_tokens": _v.lost_tokens,
+    "lost_cost": _v.lost_cost,
+    "opening_writes": when(_v.opens),
+    **_ONE_SHOTS,
+    "input_premium": _input * _v.write_premium,
+    "input_discount": _input * _v.read_discount,
+}
+
+MISS_TOTALS: Measures = {
+    "first_time": func.min(misses.c.time),
+    "last_time": func.max(misses.c.time),
+    "requests": exact_sum(ONE),
+    "priced_requests": exact_sum(when(misses.c.priced)),
+    "lost_tokens": exact_sum(misses.c.lost_tokens),
+    "lost_cost": exact_sum(misses.c.lost_cost),
 }
 
 TASK_MEASURES: Measures = {
@@ -60,6 +92,7 @@ def pending(now: int) -> tuple[ColumnElement[bool], Measures]:
         "wasted_writes": _wholly_unread,
         "wasted_write_tokens": _v.unread_long + when(short_is_live, _v.unread_short),
         "wasted_write_cost": _v.unread_long_cost + when(short_is_live, _v.unread_short_cost),
+        **_ONE_SHOTS,
     }
 
 
@@ -67,16 +100,23 @@ def roll_up(writer: Writer, since: int, until: int) -> None:
     """Recompute the rollups of every hour that a range touches."""
     since, until = since - since % HOUR, until + -until % HOUR
 
-    def recompute(table: Table, measures: Measures, *keys: str) -> None:
-        groups = [floor_to(_v.time, HOUR), *(_v[name] for name in (*DIMENSIONS, *keys))]
-        sums = [exact_sum(measure).label(name) for name, measure in measures.items()]
+    def recompute(
+        table: Table, source: Table, totals: Measures, *keys: str, where: Any = True
+    ) -> None:
+        groups = [floor_to(source.c.time, HOUR), *(source.c[name] for name in (*DIMENSIONS, *keys))]
+        labelled = [total.label(name) for name, total in totals.items()]
         query = (
-            select(groups[0].label("time"), *groups[1:], *sums)
-            .where(between(verdicts, since, until), *(_v[key] != ZERO for key in keys))
+            select(groups[0].label("time"), *groups[1:], *labelled)
+            .where(between(source, since, until), where)
             .group_by(*groups)
             .order_by(groups[0])
         )
         writer.replace(table, between(table, since, until), query)
 
-    recompute(hourly, MEASURES)
-    recompute(task_hourly, TASK_MEASURES, "task_key")
+    recompute(hourly, verdicts, _summed(MEASURES))
+    recompute(task_hourly, verdicts, _summed(TASK_MEASURES), "task_key", where=_v.task_key != ZERO)
+    recompute(miss_hourly, misses, MISS_TOTALS, "cause", "place")
+
+
+def _summed(measures: Measures) -> Measures:
+    return {name: exact_sum(measure) for name, measure in measures.items()}

@@ -46,3 +46,19 @@ class Verdict(msgspec.Struct, gc=False):
     """When the last of the unread tokens expires."""
     estimated: bool = False
     """The write was followed by counts alone."""
+
+    judged: bool = False
+    """It reports reads, is long enough to cache, and is not its template's first in an hour."""
+    cause: str = ""
+    """The cause of most of its missed tokens. `misses` has a row for each cause."""
+    place: str = ""
+    lost_tokens: int = 0
+    lost_cost: int = 0
+    opens: bool = False
+    """It wrote new text that goes on from no earlier call."""
+    followed: bool = False
+    """It opens, and a later call went on from it."""
+    write_premium: int = 0
+    """What a written token cost above the input rate."""
+    read_discount: int = 0
+    """What a read token costs below the input rate."""

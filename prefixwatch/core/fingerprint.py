@@ -9,6 +9,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from prefixwatch.core.prompt import Block, Kind, Marker, Prompt
+from prefixwatch.core.sketch import Sketcher, phrases_of, unlined_text
 
 VERSION = 1
 HASH_BYTES = 5
@@ -23,6 +24,11 @@ _MEDIA_TOKENS = 1500
 _SIZE_UNIT = 64
 _LARGEST_HALF_FLOAT = 65504
 _REMEMBERED_LINES = 100_000
+_STATIC_KINDS = bytes(
+    kind | flag for kind in (Kind.TOOL, Kind.SYSTEM) for flag in (0, STARTS_MESSAGE)
+)
+_INSIDE_MESSAGE = bytes(range(STARTS_MESSAGE))
+_SKETCHED_BLOCKS = 2
 
 _TIME = re.compile(
     rb"\d{4}[-/]\d\d[-/]\d\d|\b\d\d?:\d\d\b|\b\d\d?[./]\d\d?[./]\d{4}\b|\b1[6-9]\d{8}(\d{3})?\b"
@@ -46,10 +52,15 @@ class SystemLines(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """The lines of one system block."""
 
     hashes: bytes
-    """One byte a line."""
+    """One byte a line, which is 0 for a blank one."""
     times: bytes
     """A little-endian bit set of the lines that seem to hold a date or a time."""
     ids: bytes
+    sketch: bytes = b""
+    """Stands in for the line hashes where the lines are too few to say much."""
+
+    def phrases(self) -> set[int]:
+        return phrases_of(self.sketch)
 
     def looks_like(self, line: int) -> str | None:
         """What the line, counted from 0, seems to hold."""
@@ -80,6 +91,8 @@ class Fingerprint(msgspec.Struct, array_like=True, frozen=True, gc=False):
     static: int
     """Hash of all tools and system text."""
     continued: bool
+    opening: bytes = b""
+    """A sketch of the first message, where there are neither tools nor system text."""
 
     def __post_init__(self) -> None:
         blocks = len(self.kinds)
@@ -93,6 +106,14 @@ class Fingerprint(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
     def kind(self, block: int) -> Kind:
         return Kind(self.kinds[block] & ~STARTS_MESSAGE)
+
+    def static_blocks(self) -> int:
+        """How many blocks of tools and system text come before the messages."""
+        return len(self.kinds) - len(self.kinds.lstrip(_STATIC_KINDS))
+
+    def message_of(self, block: int) -> int:
+        """The index of a block's message."""
+        return max(len(self.kinds[: block + 1].translate(None, _INSIDE_MESSAGE)) - 1, 0)
 
     def tokens(self) -> list[float]:
         """The estimated tokens of each block. Only their proportions are to be trusted."""
@@ -116,10 +137,12 @@ class Fingerprinter:
         self._mac = blake2b(key=key, digest_size=8)
         self.key = self._number(b"key", 4) if secret else 0
         self._lines: dict[int, bytes] = {}
+        self._sketch = Sketcher(self._digest)
 
     def __call__(self, prompt: Prompt) -> Fingerprint:
         hashes, shapes, kinds = bytearray(), bytearray(), bytearray()
-        sizes, system, tools, static = [], [], [], []
+        sizes, tools, static = [], [], []
+        system: list[bytes] = []
         message = -1
         for block in prompt.blocks:
             is_text = isinstance(block.value, str)
@@ -136,10 +159,11 @@ class Fingerprinter:
                 tools.append(block.name[:128])
                 static.append(data)
             elif block.kind is Kind.SYSTEM:
-                system.append(self._system_lines(data))
+                system.append(data)
                 static.append(data)
         text = _static_text(prompt, static, len(tools))
         head = text[: 4 * HEAD_CHARS].decode(errors="ignore")[:HEAD_CHARS].encode()
+        sketched = sorted(system, key=len)[-_SKETCHED_BLOCKS:]
         return Fingerprint(
             VERSION,
             self.key,
@@ -149,11 +173,12 @@ class Fingerprinter:
             bytes(kinds),
             tuple(prompt.markers),
             tuple(tools),
-            tuple(system),
+            tuple(self._system_lines(data, data in sketched) for data in system),
             {name: self._number(_encode_sorted(value), 4) for name, value in prompt.params.items()},
             self._number(head, 6),
             self._number(text, 6),
             prompt.continued,
+            b"" if static else self._sketch(text),
         )
 
     def _digest(self, data: bytes, seed: int = 0) -> bytes:
@@ -164,7 +189,7 @@ class Fingerprinter:
     def _number(self, data: bytes, size: int) -> int:
         return int.from_bytes(self._digest(data)[:size])
 
-    def _system_lines(self, text: bytes) -> SystemLines:
+    def _system_lines(self, text: bytes, may_sketch: bool) -> SystemLines:
         # Nearly every line was in the last request too, so each is examined only once.
         if len(self._lines) > _REMEMBERED_LINES:
             self._lines = {}
@@ -176,11 +201,14 @@ class Fingerprinter:
         except KeyError:
             for key, line in zip(keys, lines, strict=True):
                 if key not in known:
-                    known[key] = bytes((self._digest(line)[0], _look(line)))
+                    known[key] = bytes((self._digest(line)[0] if line.strip() else 0, _look(line)))
             pairs = b"".join(map(known.__getitem__, keys))
         looks = pairs[1::2]
         return SystemLines(
-            pairs[::2], _bit_set(looks, _LOOKS_LIKE_TIME), _bit_set(looks, _LOOKS_LIKE_ID)
+            pairs[::2],
+            _bit_set(looks, _LOOKS_LIKE_TIME),
+            _bit_set(looks, _LOOKS_LIKE_ID),
+            self._sketch(unlined_text(lines, len(text))) if may_sketch else b"",
         )
 
 

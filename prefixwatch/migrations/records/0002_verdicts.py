@@ -24,7 +24,28 @@ def upgrade() -> None:
         *optional(FLAG, "prefix_stable static_stable"),
         *required(INTEGER, "unread_short unread_long unread_short_cost unread_long_cost"),
         *required(INTEGER, "short_ttl expires"),
-        *required(FLAG, "estimated"),
+        *required(FLAG, "estimated judged"),
+        *required(TEXT, "cause place"),
+        *required(INTEGER, "lost_tokens lost_cost"),
+        *required(FLAG, "opens followed"),
+        *required(INTEGER, "write_premium read_discount"),
+        info={"key": ("time", "digest")},
+    )
+    op.create_table(
+        "misses",
+        *required(INTEGER, "time digest"),
+        *required(TEXT, f"{DIMENSIONS} conversation task tenant cause place"),
+        *required(INTEGER, "lost_tokens lost_cost"),
+        *required(FLAG, "priced"),
+        info={"key": ("time", "digest", "cause")},
+    )
+    op.create_table(
+        "miss_hourly",
+        *required(INTEGER, "time"),
+        *required(TEXT, f"{DIMENSIONS} cause place"),
+        *required(INTEGER, "first_time last_time requests priced_requests lost_tokens"),
+        *required(MONEY, "lost_cost"),
+        info={"key": ("time", *DIMENSIONS.split(), "cause", "place")},
     )
     op.create_table(
         "hourly",
@@ -34,7 +55,11 @@ def upgrade() -> None:
         *required(INTEGER, "reported_input priced_requests priced_input"),
         *required(INTEGER, "compared prefix_stable static_stable"),
         *required(INTEGER, "wasted_writes wasted_write_tokens estimated_writes"),
+        *required(INTEGER, "judged_requests judged_input judged_read lost_tokens"),
+        *required(INTEGER, "opening_writes one_shot_writes one_shot_tokens"),
         *required(MONEY, f"{COSTS} wasted_write_cost"),
+        *required(MONEY, "lost_cost one_shot_cost input_premium input_discount"),
+        info={"key": ("time", *DIMENSIONS.split())},
     )
     op.create_table(
         "task_hourly",
@@ -42,4 +67,5 @@ def upgrade() -> None:
         *required(TEXT, DIMENSIONS),
         *required(INTEGER, "task_key requests priced_requests"),
         *required(MONEY, "cost"),
+        info={"key": ("time", *DIMENSIONS.split(), "task_key")},
     )

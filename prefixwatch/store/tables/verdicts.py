@@ -11,6 +11,7 @@ DIMENSIONS = ("template", "provider", "model", "scope", "source", "tags", "serve
 """The labels that the rollups keep apart."""
 
 COSTS = ("uncached_cost", "read_cost", "write_cost", "output_cost", "plain_cost")
+_MODELLED_COSTS = ("lost_cost", "one_shot_cost", "input_premium", "input_discount")
 
 verdicts = Table(
     "verdicts",
@@ -27,7 +28,34 @@ verdicts = Table(
     *integers("unread_short", "unread_long", "unread_short_cost", "unread_long_cost"),
     *integers("short_ttl", "expires"),
     Column("estimated", Boolean, nullable=False),
+    Column("judged", Boolean, nullable=False),
+    *strings("cause", "place"),
+    *integers("lost_tokens", "lost_cost"),
+    Column("opens", Boolean, nullable=False),
+    Column("followed", Boolean, nullable=False),
+    *integers("write_premium", "read_discount"),
     info={"key": ("time", "digest")},
+)
+
+# A row for each cause of a call's missed tokens.
+misses = Table(
+    "misses",
+    RECORDS,
+    *integers("time", "digest"),
+    *strings(*DIMENSIONS, "conversation", "task", "tenant", "cause", "place"),
+    *integers("lost_tokens", "lost_cost"),
+    Column("priced", Boolean, nullable=False),
+    info={"key": ("time", "digest", "cause")},
+)
+
+miss_hourly = Table(
+    "miss_hourly",
+    RECORDS,
+    *integers("time"),
+    *strings(*DIMENSIONS, "cause", "place"),
+    *integers("first_time", "last_time", "requests", "priced_requests", "lost_tokens"),
+    Column("lost_cost", Numeric(38, 0), nullable=False),
+    info={"key": ("time", *DIMENSIONS, "cause", "place")},
 )
 
 hourly = Table(
@@ -39,7 +67,12 @@ hourly = Table(
     *integers("reported_input", "priced_requests", "priced_input"),
     *integers("compared", "prefix_stable", "static_stable"),
     *integers("wasted_writes", "wasted_write_tokens", "estimated_writes"),
-    *(Column(name, Numeric(38, 0), nullable=False) for name in (*COSTS, "wasted_write_cost")),
+    *integers("judged_requests", "judged_input", "judged_read", "lost_tokens"),
+    *integers("opening_writes", "one_shot_writes", "one_shot_tokens"),
+    *(
+        Column(name, Numeric(38, 0), nullable=False)
+        for name in (*COSTS, "wasted_write_cost", *_MODELLED_COSTS)
+    ),
     info={"key": ("time", *DIMENSIONS)},
 )
 
