@@ -161,10 +161,10 @@ class CacheModel:
         found = self._deepest(prefixes.keys, len(prefixes.keys) - 1, 0, time)
         return found, self._tokens_at(prefixes, found)
 
-    def warm(self, prefixes: Prefixes, block: int, tokens: int, time: int) -> None:
+    def warm(self, prefixes: Prefixes, marker: Marker, tokens: int, time: int) -> None:
         """Hold a prefix that some call outside the model has written."""
-        ttl = self._ttl or prefixes.rules.ttl
-        self._entries[prefixes.keys[block]] = _Entry(tokens, time, time + ttl, ttl)
+        ttl = self._ttl or (marker.long and prefixes.rules.long_ttl) or prefixes.rules.ttl
+        self._entries[prefixes.keys[marker.block]] = _Entry(tokens, time, time + ttl, ttl)
 
     def keep_alive(self, key: int, until: int) -> None:
         """Have an entry refreshed up to a time, unless a call reads it first."""

@@ -1,0 +1,1 @@
+"""Replays a template's recent calls through the model of the cache."""
