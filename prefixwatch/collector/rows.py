@@ -14,7 +14,11 @@ from prefixwatch.core.wire import format_named
 T = TypeVar("T")
 Raw = bytes | msgspec.Raw
 
+MAX_ROW_BYTES = 2 << 20
+
 _EARLIEST_YEAR = 2020
+_MAX_MODELS = 8
+"""That can have worked on one call."""
 
 _record = msgspec.json.Decoder(Record, strict=False)
 _outcome = msgspec.json.Decoder(Outcome, strict=False)
@@ -40,6 +44,7 @@ def decode(decoder: "msgspec.json.Decoder[T]", raw: Raw) -> T:
 
 def read_record(raw: Raw, now: int) -> list[Record]:
     """A row is one record, unless its `usage` shows that several models worked on the call."""
+    _check_size(raw)
     try:
         return [checked(decode(_record, raw), now)]
     except BadRow:
@@ -50,6 +55,7 @@ def read_record(raw: Raw, now: int) -> list[Record]:
 
 
 def read_outcome(raw: Raw, now: int) -> Outcome:
+    _check_size(raw)
     outcome = decode(_outcome, raw)
     if outcome.time is not None:
         _check_time(outcome.time, now)
@@ -68,7 +74,7 @@ def checked(record: Record, now: int) -> Record:
     if record.fingerprint:
         try:
             unpack(record.fingerprint)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise BadRow(f"`fingerprint` cannot be read: {error}") from None
     return record
 
@@ -87,14 +93,21 @@ def _from_usage(row: dict[str, Any]) -> list[Record]:
         usage = wire.read_usage(row["usage"])
         if usage is None:
             raise ValueError(f"`usage` has no input count in the {wire.name} format")
+        if len(usage.other_models) >= _MAX_MODELS:
+            raise ValueError(f"`usage` names more than {_MAX_MODELS} models")
         record = msgspec.convert(row | {"uncached": 0}, Record, strict=False)
     except msgspec.ValidationError as error:
         raise BadRow(_reworded(error)) from None
     except ValueError as error:
         raise BadRow(str(error)) from None
-    except (AttributeError, TypeError):
+    except (AttributeError, TypeError, LookupError, ArithmeticError):
         raise BadRow("`usage` is not shaped like the provider's usage object") from None
     return [bounded(each) for each in with_usage(record, usage)]
+
+
+def _check_size(raw: Raw) -> None:
+    if len(raw) > MAX_ROW_BYTES:
+        raise BadRow(f"a row may hold at most {MAX_ROW_BYTES >> 20} MiB")
 
 
 def _check_time(time: datetime, now: int) -> None:

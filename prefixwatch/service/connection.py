@@ -1,9 +1,10 @@
 """How a command reaches the API: by URL, through the data folder's service, or in process."""
 
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import httpx
 import msgspec
@@ -15,6 +16,8 @@ from prefixwatch.service.settings import Settings
 from prefixwatch.service.settings.general import General
 
 if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
     from prefixwatch.service.parts import Service
 
 _TIMEOUT = httpx.Timeout(None, connect=10)
@@ -30,22 +33,24 @@ class Api:
         self._client = client
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        try:
+        with self._reaching():
             response = self._client.request(method, path, **options)
             for _ in range(_BUSY_RETRIES):
                 if response.status_code != 429:
                     break
                 time.sleep(1)
                 response = self._client.request(method, path, **options)
-        except httpx.HTTPError as error:
-            url = self._client.base_url.copy_with(username=None, password=None)
-            raise ApiError(f"cannot reach the service at {url}: {error}") from None
-        if not response.is_success:
-            detail = f"the service answered {response.status_code} {response.reason_phrase}"
-            with suppress(ValueError, KeyError, TypeError):
-                detail = str(response.json()["detail"])
-            raise ApiError(detail)
+        _check(response)
         return response
+
+    def download(self, method: str, path: str, file: IO[bytes]) -> None:
+        """Write a reply to a file without holding it in memory."""
+        with (
+            self._reaching(),
+            self._client.stream(method, path, extensions={"file": file}) as reply,
+        ):
+            _check(reply)
+            file.writelines(reply.iter_bytes())
 
     def get(self, path: str, **params: Any) -> Any:
         """Parameters that are `None` are left out."""
@@ -65,6 +70,22 @@ class Api:
 
     def write_cursors(self, values: Mapping[str, str]) -> None:
         self.post("/v1/cursors", values)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.HTTPError as error:
+            url = self._client.base_url.copy_with(username=None, password=None)
+            raise ApiError(f"cannot reach the service at {url}: {error}") from None
+
+
+def _check(response: httpx.Response) -> None:
+    if not response.is_success:
+        detail = f"the service answered {response.status_code} {response.reason_phrase}"
+        with suppress(ValueError, KeyError, TypeError):
+            detail = str(json.loads(response.read())["detail"])
+        raise ApiError(detail)
 
 
 @contextmanager
@@ -116,7 +137,7 @@ def in_process(service: "Service") -> Iterator[Api]:
     from prefixwatch.service.app import create_app
 
     with start_blocking_portal() as portal:
-        transport = _InProcess(portal, httpx.ASGITransport(create_app(service)))
+        transport = _InProcess(portal, create_app(service))
         with httpx.Client(
             transport=transport, base_url="http://localhost", trust_env=False
         ) as client:
@@ -124,11 +145,31 @@ def in_process(service: "Service") -> Iterator[Api]:
 
 
 class _InProcess(httpx.BaseTransport):
-    def __init__(self, portal: BlockingPortal, app: httpx.ASGITransport) -> None:
+    def __init__(self, portal: BlockingPortal, app: "ASGIApp") -> None:
         self._portal = portal
         self._app = app
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        response = self._portal.call(self._app.handle_async_request, request)
+        file = request.extensions.get("file")
+        transport = httpx.ASGITransport(self._app if file is None else _into(file, self._app))
+        response = self._portal.call(transport.handle_async_request, request)
         body = self._portal.call(response.aread)
         return httpx.Response(response.status_code, headers=response.headers, content=body)
+
+
+def _into(file: IO[bytes], app: "ASGIApp") -> "ASGIApp":
+    """Send a successful reply's body straight to a file, since httpx would gather it in memory."""
+
+    async def diverted(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        status = 0
+
+        async def divert(message: "Message") -> None:
+            nonlocal status
+            status = message.get("status", status)
+            if status == 200:
+                file.write(message.pop("body", b""))
+            await send(message)
+
+        await app(scope, receive, divert)
+
+    return diverted

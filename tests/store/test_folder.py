@@ -29,3 +29,24 @@ def test_a_folder_from_a_newer_version_is_refused(tmp_path):
         state.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer version"), open_folder(tmp_path):
         pass
+
+
+def test_a_folder_of_our_own_is_made_private(tmp_path):
+    tmp_path.chmod(0o755)
+    with open_folder(tmp_path):
+        assert tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+def test_in_a_shared_folder_only_our_files_are_made_private(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    tmp_path.chmod(0o755)
+    with open_folder(tmp_path):
+        ours = [*tmp_path.glob("state.*"), *tmp_path.glob("records.*")]
+        assert {path.stat().st_mode & 0o077 for path in ours} == {0}
+    assert tmp_path.stat().st_mode & 0o777 == 0o755
+
+
+def test_a_damaged_state_file_is_named(tmp_path):
+    (tmp_path / "state.sqlite").write_text("not a database" * 100)
+    with pytest.raises(StoreError, match=r"cannot open .*state\.sqlite"), open_folder(tmp_path):
+        pass
