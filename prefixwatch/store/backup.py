@@ -37,9 +37,7 @@ def restore_backup(archive: Path, folder: Path) -> None:
     """Fill a folder that has no data. Nothing is put in place unless all of the backup is sound."""
     with held(folder), TemporaryDirectory(prefix=SCRATCH, dir=folder) as name:
         if any(folder.glob(f"{STATE_FILE}*")) or any(folder.glob(f"{RECORDS_FILE}*")):
-            raise StoreError(
-                f"{folder} already holds data: move it away, or set PREFIXWATCH_DATA to a new folder"
-            )
+            raise StoreError(f"{folder} already holds data: set PREFIXWATCH_DATA to a new folder")
         scratch = Path(name)
         _unpack(archive, scratch)
         try:

@@ -16,7 +16,6 @@ from prefixwatch.store import Store
 from prefixwatch.store.database import StoreError
 from prefixwatch.store.durable import DurableDatabase
 
-
 STATE_FILE = "state.sqlite"
 RECORDS_FILE = "records.duckdb"
 SCRATCH = "prefixwatch-scratch-"
