@@ -79,7 +79,7 @@ def _count_objects(array: bytes, limit: int) -> None:
     class Counted(msgspec.Struct, gc=False):
         def __post_init__(self) -> None:
             if next(counter) >= limit:
-                raise ValueError
+                raise ValueError("too many")
 
     try:
         decode(msgspec.json.Decoder(list[Counted]), array)
