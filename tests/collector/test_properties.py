@@ -34,7 +34,8 @@ def json_with(keys, leaves=12):
 
 VALUES = json_with(st.text(max_size=4), leaves=4)
 USAGE_KEYS = st.sampled_from(
-    """input_tokens output_tokens prompt_tokens completion_tokens prompt_tokens_details cached_tokens
+    """input_tokens output_tokens prompt_tokens completion_tokens prompt_tokens_details
+    cached_tokens
     input_tokens_details cache_read_input_tokens cache_creation_input_tokens cache_creation model
     ephemeral_1h_input_tokens iterations type service_tier inference_geo speed promptTokenCount
     cachedContentTokenCount inputTokens cacheReadInputTokens cacheDetails ttl""".split()  # noqa: SIM905
