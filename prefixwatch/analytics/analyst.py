@@ -1,7 +1,8 @@
 """Keeps the verdicts in step with the records, redoing only the time that new records touch."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from itertools import pairwise
@@ -75,10 +76,16 @@ class Analyst:
             for stretch in self._stretches():
                 self._redo(stretch)
 
-    def rebuild(self) -> None:
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold analysis while stored rows are copied or changed. It then forgets what it knew."""
         with self._lock:
-            mark_all_as_new(self._database)
             self._position = None
+            yield
+
+    def rebuild(self) -> None:
+        with self.paused():
+            mark_all_as_new(self._database)
         self.catch_up()
 
     def close(self) -> None:
