@@ -28,6 +28,11 @@ def print_stats(stats: dict[str, Any], by: str) -> None:
     if total["saved"] is not None:
         verb = "saved" if total["saved"] >= 0 else "added"
         print(f"Caching {verb} {money(abs(total['saved']))}, net of write premiums.")
+    for layer in stats["response_cache"]:
+        print(
+            f"The response cache's {layer['layer']} layer answered {percent(layer['share'])} of "
+            f"calls ({number(layer['requests'])} more) and saved {money(layer['saved'])}."
+        )
     if total["wasted_estimated"]:
         print("~ Estimated from token counts, since these records have no fingerprint.")
     if total["unpriced_requests"]:

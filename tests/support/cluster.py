@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import threading
 from contextlib import closing, contextmanager
@@ -19,12 +18,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from prefixwatch.store.clickhouse.database import QUERY_SETTINGS
 from tests.support.loopback import Answer, loopback
-from tests.support.processes import wait_for
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.support.processes import free_port, wait_for
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,11 @@ def run(*arguments, status=0, **options):
     )
     assert done.returncode == status, done.stderr
     return done
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def wait_for(condition, seconds=60):

@@ -14,8 +14,8 @@ _PRELUDE = struct.Struct(">III")  # total length, length of the headers, checksu
 _CHECKSUM_BYTES = 4
 
 
-def read_events(body: Any) -> list[Json]:
-    """The events that may report usage. A stream that was cut short gives those that are whole."""
+def read_events(body: Any, *, every: bool = False) -> list[Json]:
+    """The events that may report usage, or `every` one. Of a cut stream, those that are whole."""
     if isinstance(body, str):
         body = body.encode(errors="replace")
     if not isinstance(body, bytes):
@@ -24,7 +24,7 @@ def read_events(body: Any) -> list[Json]:
         return [_unwrap(event) for frame in _aws_frames(body) for event in _parse(frame)]
     if body.lstrip()[:1] in (b"{", b"["):
         return _parse(body)
-    return [event for data in _sse_data(body) for event in _parse(data)]
+    return [event for data in _sse_data(body, every) for event in _parse(data)]
 
 
 def _objects(value: Any) -> list[Json]:
@@ -38,9 +38,9 @@ def _parse(data: bytes) -> list[Json]:
     return []
 
 
-def _sse_data(body: bytes) -> Iterator[bytes]:
+def _sse_data(body: bytes, every: bool) -> Iterator[bytes]:
     for event in body.replace(b"\r\n", b"\n").split(b"\n\n"):
-        if b'"usage' not in event:
+        if not every and b'"usage' not in event:
             continue
         lines = [line[5:] for line in event.split(b"\n") if line.startswith(b"data:")]
         # The standard joins an event's lines, but some logs drop the blank line between events.

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from prefixwatch.analytics.export import export_page
+from prefixwatch.analytics.layers import layer_shares
 from prefixwatch.analytics.stats import stats
 from prefixwatch.core.clock import to_datetime
 from prefixwatch.service.requests import CurrentService, PendingRecords, Selected, json_reply
@@ -21,8 +22,10 @@ def get_stats(
     per: Literal["minute", "hour", "day"] | None = None,
 ) -> Response:
     """The metrics in total and for each group. With `per`, a group has a row for each period."""
-    answer = stats(service.store.records, selection, service.clock(), by, per)
-    return json_reply(answer | {"pending_records": pending})
+    database, now = service.store.records, service.clock()
+    answer = stats(database, selection, now, by, per)
+    layers = layer_shares(database, selection, now, answer["total"]["requests"])
+    return json_reply(answer | {"response_cache": layers, "pending_records": pending})
 
 
 @router.get("/v1/records")
