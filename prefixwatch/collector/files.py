@@ -1,6 +1,7 @@
 """A file being imported, and the bookmark that lets the next import start where this one ends."""
 
 import gzip
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from prefixwatch.core.usage import Json
 
 MAX_LINE_BYTES = 64 << 20
 
+_MAX_WHOLE_BYTES = 1 << 30
 _HEAD_BYTES = 64 << 10
 _SAMPLED_LINES = 50
 
@@ -53,6 +55,19 @@ class InputFile:
     def head(self) -> bytes:
         with self.open() as content:
             return content.read(_HEAD_BYTES).removeprefix(BOM_UTF8).lstrip()
+
+    @cached_property
+    def head_keys(self) -> set[str]:
+        """The JSON keys near the start, at any depth and however the text is laid out."""
+        return {key.decode() for key in re.findall(rb'(?<!\\)"([\w.]+)"\s*:', self.head)}
+
+    def whole(self) -> bytes:
+        """All of the content, for a format that cannot be read a line at a time."""
+        with self.open() as content:
+            text = content.read(_MAX_WHOLE_BYTES + 1)
+        if len(text) > _MAX_WHOLE_BYTES:
+            raise BadFile("a file of this kind may be at most 1 GiB: split it")
+        return text.removeprefix(BOM_UTF8)
 
     def sample(self) -> Iterator[Json]:
         """The JSON objects among the first lines."""

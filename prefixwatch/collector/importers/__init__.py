@@ -1,6 +1,15 @@
-"""The kinds of file that can be imported. To add one, define `IMPORTER` and list it here."""
+"""The kinds of file that can be imported. To add one, define `IMPORTER` and list its module."""
 
-from prefixwatch.collector.importers import claude_code, native
+from importlib import import_module
 
-IMPORTERS = (claude_code.IMPORTER, native.IMPORTER)
-"""Tried in order."""
+from prefixwatch.collector.importers.importer import Importer
+
+# Tried in order, so those that are told by the least come last.
+_MODULES = (
+    "claude_code",
+    "native",
+)
+
+IMPORTERS: tuple[Importer, ...] = tuple(
+    import_module(f"{__name__}.{name}").IMPORTER for name in _MODULES
+)

@@ -13,7 +13,6 @@ from prefixwatch.collector.rows import BadRow, Raw, decode, read_outcome, read_r
 from prefixwatch.core.exchange import Exchange, records_of
 from prefixwatch.core.record import Outcome, Record
 
-_MAX_DOCUMENT_BYTES = 1 << 30
 _TELLING_KEYS = (
     {"uncached"},
     {"time", "model"},
@@ -30,7 +29,7 @@ _exchange = msgspec.json.Decoder(Exchange, strict=False)
 def recognises(file: InputFile) -> bool:
     rows: Iterable[Iterable[str]] = file.sample()
     if _DOCUMENT.match(file.head):
-        rows = [[key.decode() for key in re.findall(rb'"(\w+)"\s*:', file.head)]]
+        rows = [file.head_keys]
     return any(keys.issubset(row) for row in rows for keys in _TELLING_KEYS)
 
 
@@ -46,12 +45,8 @@ def read(file: InputFile, reading: Reading) -> Iterator[Found]:
 def _rows(file: InputFile) -> Iterator[tuple[str, Raw]]:
     if not _DOCUMENT.match(file.head):
         return ((f"line {number}", line) for number, line in file.resume())
-    with file.open() as content:
-        text = content.read(_MAX_DOCUMENT_BYTES + 1)
-    if len(text) > _MAX_DOCUMENT_BYTES:
-        raise BadFile("a JSON array may be at most 1 GiB: write JSON Lines instead")
     try:
-        return ((f"item {number}", row) for number, row in enumerate(rows_of(text), 1))
+        return ((f"item {number}", row) for number, row in enumerate(rows_of(file.whole()), 1))
     except BadBatch as error:
         raise BadFile(str(error)) from None
 
