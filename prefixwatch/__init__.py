@@ -4,15 +4,31 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prefixwatch.client.exporter import flush as flush
+    from prefixwatch.client.export.exporter import delivery as delivery
+    from prefixwatch.client.export.exporter import flush as flush
+    from prefixwatch.client.labels import conversation as conversation
+    from prefixwatch.client.labels import tags as tags
     from prefixwatch.client.labels import template as template
+    from prefixwatch.client.labels import tenant as tenant
+    from prefixwatch.client.tasks import current_task as current_task
+    from prefixwatch.client.tasks import report_task as report_task
+    from prefixwatch.client.tasks import task as task
     from prefixwatch.client.watching import watch as watch
+    from prefixwatch.client.watching import watch_all as watch_all
 
 # Each name is imported at first use, so that `import prefixwatch` costs an app next to nothing.
 _HOMES = {
-    "flush": "client.exporter",
+    "conversation": "client.labels",
+    "current_task": "client.tasks",
+    "delivery": "client.export.exporter",
+    "flush": "client.export.exporter",
+    "report_task": "client.tasks",
+    "tags": "client.labels",
+    "task": "client.tasks",
     "template": "client.labels",
+    "tenant": "client.labels",
     "watch": "client.watching",
+    "watch_all": "client.watching",
 }
 
 __all__ = list(_HOMES)

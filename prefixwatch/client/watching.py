@@ -1,67 +1,76 @@
-"""Observes an Anthropic client through the SDK's own middleware."""
+"""Hooks one client, or every client of the process."""
 
-import os
-import uuid
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
-from typing import Any
+import importlib
+import sys
+from collections.abc import Sequence
+from functools import partial
+from types import ModuleType
+from typing import TypeVar
 
-import anthropic
-import httpx2
+from prefixwatch.client.call import Layer
+from prefixwatch.client.driver import Hook
+from prefixwatch.client.export.exporter import exporter_for
+from prefixwatch.client.guard import warn_once
+from prefixwatch.client.imports import when_imported
+from prefixwatch.client.sdks import SDKS, Sdk, patching
+from prefixwatch.client.settings import read_settings
 
-from prefixwatch.client.exporter import exporter_for
-from prefixwatch.client.labels import current_template
-from prefixwatch.core.exchange import Exchange
-
-
-def watch(client: anthropic.Anthropic) -> anthropic.Anthropic:
-    """A copy of the client that reports the usage of each call."""
-    secret = os.environ.get("PREFIXWATCH_HASH_KEY") or os.environ.get("PREFIXWATCH_TOKEN")
-    exporter = exporter_for(os.environ.get("PREFIXWATCH_URL") or "http://127.0.0.1:8640", secret)
-
-    def observe(request: Any, call_next: Callable[[Any], Any]) -> Any:
-        start, template = datetime.now(UTC), current_template.get()
-        response = call_next(request)
-        http = response.http_response
-
-        def report(body: bytes) -> None:
-            exchange = Exchange(
-                id=uuid.uuid4().hex,
-                time=start,
-                url=str(http.request.url),
-                status=http.status_code,
-                response=body,
-                source="anthropic-sdk",
-                template=template,
-            )
-            exporter.add(exchange, http.request.content)
-
-        if request.path.endswith("/messages"):
-            if http.is_stream_consumed:
-                report(http.content)
-            else:
-                http.stream = _Tee(http.stream, http.headers, report)
-        return response
-
-    return client.with_middleware(observe)
+Client = TypeVar("Client")
 
 
-class _Tee(httpx2.SyncByteStream):
-    def __init__(
-        self, stream: Any, headers: httpx2.Headers, report: Callable[[bytes], None]
-    ) -> None:
-        self._stream, self._headers, self._report = stream, headers, report
-        self._seen = bytearray()
+def watch(client: Client, *, provider: str | None = None) -> Client:
+    """Report the usage of each call that this client, or a later copy of it, makes.
 
-    def __iter__(self) -> Iterator[bytes]:
-        for chunk in self._stream:
-            self._seen += chunk
-            yield chunk
+    Returns the same client. `provider` names what is behind a custom base URL.
+    """
+    return attach(client, provider=provider)
 
-    def close(self) -> None:
-        self._stream.close()
-        try:
-            body = httpx2.Response(200, headers=self._headers, content=bytes(self._seen)).content
-        except httpx2.DecodingError:
-            return
-        self._report(body)
+
+def watch_all() -> None:
+    """Watch every client of the supported SDKs, those that exist and those yet to be made."""
+    attach_all()
+
+
+def attach(client: Client, layers: Sequence[Layer] = (), *, provider: str | None = None) -> Client:
+    """Watch a client, with layers (outermost first) in place of any that it had."""
+    for sdk in SDKS:
+        if sdk.module not in sys.modules:
+            continue
+        holder = _adapter(sdk).holder(client)
+        if holder is not None:
+            if hook := _hook(vars(holder).get(patching.HOOK), layers, provider):
+                _install(sdk)
+                vars(holder)[patching.HOOK] = hook
+            return client
+    raise TypeError(
+        f"cannot watch a {type(client).__name__}: give a client of anthropic, openai, google-genai "
+        "or boto3's bedrock-runtime. For a framework's model, call prefixwatch.watch_all()."
+    )
+
+
+def attach_all(layers: Sequence[Layer] = (), *, provider: str | None = None) -> None:
+    """Watch every client. The layers apply to those that have none of their own."""
+    is_first = patching.everywhere is None
+    patching.everywhere = _hook(patching.everywhere, layers, provider)
+    for sdk in SDKS if is_first and patching.everywhere else ():
+        when_imported(sdk.module, partial(_install, sdk))
+
+
+def _hook(earlier: Hook | None, layers: Sequence[Layer], provider: str | None) -> Hook | None:
+    settings = read_settings()
+    if settings.disabled:
+        return None
+    if earlier:
+        layers, provider = layers or earlier.layers, provider or earlier.provider
+    return Hook(exporter_for(settings), tuple(layers), provider)
+
+
+def _adapter(sdk: Sdk) -> ModuleType:
+    return importlib.import_module(f"prefixwatch.client.sdks.{sdk.adapter}")
+
+
+def _install(sdk: Sdk) -> None:
+    try:
+        _adapter(sdk).install()
+    except AttributeError:
+        warn_once(f"this version of {sdk.distribution} cannot be watched; see docs/client.md")

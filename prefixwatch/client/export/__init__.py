@@ -1,0 +1,1 @@
+"""Carries records from the app to the service: exporter, then spool, then sender."""

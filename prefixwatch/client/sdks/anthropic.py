@@ -1,0 +1,84 @@
+"""Anthropic's SDK, on every platform.
+
+The hook sits where the SDK's middleware ends: once an attempt, before the request is adapted to
+Bedrock or Vertex and signed. Middleware itself would change what Bedrock's raw streams hold.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+from anthropic import _base_client as sdk
+from anthropic._compat import model_copy
+
+from prefixwatch.client.call import Answer
+from prefixwatch.client.driver import Adapter
+from prefixwatch.client.sdks.over_httpx import HttpxAdapter, response_for
+from prefixwatch.client.sdks.patching import intercept, pass_on_to_copies
+from prefixwatch.core.usage import Json
+
+
+class AnthropicCall(HttpxAdapter):
+    sdk = "anthropic"
+
+    def __init__(self, method: Any, client: Any, options: Any, arguments: dict[str, Any]) -> None:
+        url = _joined(client.base_url, options.url)
+        super().__init__(client, url, arguments.get("stream", False))
+        self.is_async = isinstance(client, sdk.AsyncAPIClient)
+        self._method, self._options, self._arguments = method, options, arguments
+
+    @cached_property
+    def original(self) -> Json:
+        return {**self._options.json_data, **(self._options.extra_json or {})}
+
+    def own_headers(self) -> Mapping[str, str]:
+        headers = {**self.client.default_headers, **(self._options.headers or {})}
+        return {name: value for name, value in headers.items() if isinstance(value, str)}
+
+    def identity(self) -> str | None:
+        if self.client.custom_auth or self.client._client.auth:
+            return None
+        names = ("api_key", "aws_access_key", "aws_profile", "access_token")
+        found = " ".join(str(getattr(self.client, name, None) or "") for name in names).strip()
+        return found and f"{found} {getattr(self.client, 'project_id', '')}"
+
+    def send(self) -> Any:
+        options = self._options
+        if self.is_changed:
+            options = model_copy(options)
+            options.json_data, options.extra_json = self.body, None
+            replaced = {name.lower() for name in self.extra_headers}
+            kept = {k: v for k, v in (options.headers or {}).items() if k.lower() not in replaced}
+            options.headers = kept | self.extra_headers
+        return self._method(self.client, options, **self._arguments)
+
+    def serve(self, answer: Answer) -> Any:
+        request = self.client._client.build_request("POST", self.url, json=self.original)
+        return response_for(request, answer, self.stream), self._options
+
+    def http(self, response: Any) -> Any:
+        return response[0]
+
+
+@lru_cache(maxsize=256)
+def _joined(base: Any, path: str) -> str:
+    return path if "://" in path else f"{str(base).rstrip('/')}/{path.lstrip('/')}"
+
+
+def _adapt(method: Any, client: Any, options: Any, **arguments: Any) -> Adapter | None:
+    if options.method.lower() == "post" and options.url.partition("?")[0] == "/v1/messages":
+        return AnthropicCall(method, client, options, arguments)
+    return None
+
+
+def install() -> None:
+    for owner in (sdk.SyncAPIClient, sdk.AsyncAPIClient):
+        intercept(owner, "_attempt_request", _adapt)
+
+
+def holder(client: Any) -> Any:
+    """The object that carries a client's hook, or None if this is not one of the SDK's clients."""
+    if not isinstance(client, sdk.BaseClient):
+        return None
+    pass_on_to_copies(type(client))
+    return client
