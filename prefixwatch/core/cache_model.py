@@ -176,11 +176,12 @@ class CacheModel:
 
     def _serve_automatic(self, prefixes: Prefixes, time: int, delay: int) -> Served:
         rules = prefixes.rules
-        if prefixes.tokens < rules.min_tokens:
+        shortest = 0 if rules.reads_short_prefixes else rules.min_tokens
+        if prefixes.tokens < shortest:
             return Served(prefixes.tokens)
         found, read = self.peek(prefixes, time)
         read -= read % rules.read_step
-        if read < rules.min_tokens and not rules.reads_short_prefixes:
+        if read < shortest:
             found, read = -1, 0
         ttl = self._ttl or rules.ttl
         for key, tokens in zip(prefixes.keys, prefixes.ends, strict=True):

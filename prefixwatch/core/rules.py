@@ -29,7 +29,7 @@ class CacheRules:
     joins_tool_runs: bool = False
     """On its maker's own API, a run of tool calls or of results is one lookback position."""
     reads_short_prefixes: bool = False
-    """The minimum holds for the whole prompt, and any part of that can be read."""
+    """No minimum is known, so `min_tokens` only says from what length a miss is judged."""
     system_params: tuple[str, ...] = ()
     """Parameters whose change keeps the tools cached. Any not listed here loses everything."""
     message_params: tuple[str, ...] = ("tool_choice",)

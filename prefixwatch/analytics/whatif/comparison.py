@@ -37,7 +37,7 @@ class Question:
 
 def whatif(database: Database, selection: Selection, prices: Prices, question: Question) -> Json:
     names = list(templates_in(database, selection))
-    rows = []
+    rows: list[Json] = []
     for name in names[: question.templates]:
         own = replace(selection, labels={**selection.labels, "template": name})
         window = latest_calls(database, own, question.limit)

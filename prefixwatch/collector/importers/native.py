@@ -34,7 +34,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:
-    for place, raw in _rows(file):
+    for place, raw in rows_in(file):
         try:
             for fact in _facts(raw, reading):
                 yield place, fact
@@ -42,7 +42,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Found]:
             yield place, error
 
 
-def _rows(file: InputFile) -> Iterator[tuple[str, Raw]]:
+def rows_in(file: InputFile) -> Iterator[tuple[str, Raw]]:
     if not _DOCUMENT.match(file.head):
         return ((f"line {number}", line) for number, line in file.resume())
     try:
