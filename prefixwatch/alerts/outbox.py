@@ -126,7 +126,7 @@ def _next_due(state: Engine, channel: str, now: int) -> Row[Any] | None:
     return row if row and row.due <= now else None
 
 
-def _update(state: Engine, row: int, after_attempts: int, **values: Any) -> bool:
+def _update(state: Engine, row: int, after_attempts: int, /, **values: Any) -> bool:
     """Change a delivery, unless another process has made an attempt on it meanwhile."""
     untouched = (_d.id == row) & (_d.attempts == after_attempts) & (_d.state == "pending")
     with state.begin() as connection:

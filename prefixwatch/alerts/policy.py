@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -86,7 +86,7 @@ class Policy:
 
 
 def _merged(overrides: Iterable[Override]) -> Limits:
-    values = {}
+    values: dict[str, Any] = {}
     for override in overrides:
         values |= override.model_dump(exclude_unset=True, exclude={"template", "tags"})
     return Limits(**values)

@@ -89,7 +89,8 @@ class Alerts(Destination, Section):
                 raise ValueError(f"[channels.{name}] needs one of slack_url, webhook_url, email_to")
             if name in self.kinds():
                 raise ValueError(f"[channels.{name}] has the name of the usual {name} channel")
-        if not self.smtp_url and any(each.email_to for each in (self, *self.channels.values())):
+        destinations: list[Destination] = [self, *self.channels.values()]
+        if not self.smtp_url and any(each.email_to for each in destinations):
             raise ValueError("email_to needs smtp_url")
         known = [*self.kinds(), *self.channels]
         for override in self.alerts:
