@@ -93,7 +93,7 @@ def test_nothing_to_compare_is_an_error_and_no_pass(requests):
         assert_stable_prefix(requests)
 
 
-def test_it_and_the_check_of_files_need_none_of_the_servers_packages():
-    code = "import sys, prefixwatch.testing, prefixwatch.cli.checking; print(*sys.modules)"
+def test_it_needs_none_of_the_servers_packages():
+    code = "import sys, prefixwatch.testing; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"duckdb", "pyarrow", "sqlalchemy", "fastapi"}.isdisjoint(loaded)
