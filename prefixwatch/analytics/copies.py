@@ -5,7 +5,8 @@ from operator import attrgetter
 
 import msgspec
 
-from prefixwatch.core.record import PARTIAL
+from prefixwatch.core.clock import SECOND
+from prefixwatch.core.record import BARE_SPAN, PARTIAL, PROXY, ROUGH_OUTPUT, SPAN
 from prefixwatch.store.facts import Fact
 from prefixwatch.store.history import SAME_ID_WITHIN, SAME_RESPONSE_WITHIN
 
@@ -22,8 +23,11 @@ def merge_copies(facts: list[Fact]) -> list[Fact]:
     The result does not depend on the order of `facts`.
     """
     calls = _merge(facts, attrgetter("id"), _same_id)
-    if len({call.source for call in calls}) > 1:
+    sources = {call.source for call in calls}
+    if len(sources) > 1:
         calls = _merge(calls, _reply, _same_reply)
+        if any(map(_is_bare, sources)):
+            calls = _merge(calls, _counts, _same_moment)
     # Where clocks are coarse, a call that read more came after one that read less.
     calls.sort(key=lambda call: (call.time, call.cache_read or 0, call.digest))
     return calls
@@ -35,8 +39,42 @@ def _reply(fact: Fact) -> Hashable:
     )
 
 
+def _counts(fact: Fact) -> Hashable:
+    return fact.digest if fact.served_by else (fact.input, fact.output)
+
+
+def _is_bare(source: str | None) -> bool:
+    return (source or "").startswith(BARE_SPAN)
+
+
+def _is_rough(fact: Fact) -> bool:
+    return ROUGH_OUTPUT in (fact.flags or "")
+
+
+def _starts_during(fact: Fact, other: Fact) -> bool:
+    return fact.time - other.time <= min((other.duration or 0) * SECOND, SAME_ID_WITHIN)
+
+
 def _same_id(copies: list[Fact], fact: Fact) -> bool:
-    return fact.time - copies[0].time <= SAME_ID_WITHIN
+    if fact.time - copies[0].time > SAME_ID_WITHIN:
+        return False
+    # A span's id comes from its response id, which some servers repeat.
+    return fact.source != SPAN or any(
+        _starts_during(fact, copy)
+        and (copy.output == fact.output or _is_rough(copy) or _is_rough(fact))
+        for copy in copies
+    )
+
+
+def _same_moment(copies: list[Fact], fact: Fact) -> bool:
+    """A span with no response id is the call that another source saw then, with its counts."""
+    return all(
+        copy.source != fact.source
+        and (_is_bare(copy.source) or _is_bare(fact.source))
+        and _starts_during(fact, copy)
+        and (copy.model in fact.model or fact.model in copy.model)
+        for copy in copies
+    )
 
 
 def _same_reply(copies: list[Fact], fact: Fact) -> bool:
@@ -98,15 +136,38 @@ def _combine(copies: list[Fact]) -> Fact:
         counted.cache_write_long if counted.cache_write_long is not None else call.cache_write_long
     )
     call.cache_write_long = long and min(long, call.cache_write or 0)
-    call.output = max((copy.output for copy in copies if copy.output is not None), default=None)
+    exact = [copy for copy in copies if not _is_rough(copy)] or copies
+    call.output = max((copy.output for copy in exact if copy.output is not None), default=None)
+    if any(map(_is_second_hand, copies)):
+        _settle_names(call, [richest, *others])
     return call
 
 
-def _richness(fact: Fact) -> tuple[bool, int, int]:
+def _settle_names(call: Fact, copies: list[Fact]) -> None:
+    """Spans and proxies name a template after the service when they know no better."""
+    labelled = (copy.template for copy in copies if copy.template and not _is_service(copy))
+    is_detectable = copies[0].fingerprint and not _is_second_hand(copies[0])
+    call.template = next(labelled, None if is_detectable else call.template)
+    for copy in copies:
+        if copy.source == PROXY:  # The app may know the model only by the proxy's alias.
+            call.model, call.provider = copy.model, copy.provider
+
+
+def _is_service(fact: Fact) -> bool:
+    tags = msgspec.json.decode(fact.tags or "{}")
+    return _is_second_hand(fact) and tags.get("service") == fact.template
+
+
+def _is_second_hand(fact: Fact) -> bool:
+    return fact.source in (SPAN, PROXY) or _is_bare(fact.source)
+
+
+def _richness(fact: Fact) -> tuple[bool, bool, int, int]:
     missing = msgspec.structs.astuple(fact).count(None)
-    return fact.fingerprint is not None, -missing, fact.digest
+    return not _is_second_hand(fact), fact.fingerprint is not None, -missing, fact.digest
 
 
 def _completeness(fact: Fact) -> tuple[object, ...]:
     reported = (fact.cache_read is not None) + (fact.cache_write is not None)
-    return reported, PARTIAL not in (fact.flags or ""), fact.output or 0, _richness(fact)
+    is_whole = PARTIAL not in (fact.flags or "")
+    return reported, is_whole, not _is_rough(fact), fact.output or 0, _richness(fact)

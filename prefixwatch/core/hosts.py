@@ -38,6 +38,19 @@ _MAKERS = {
     "x-ai": r"(x-?ai/)?grok-",
 }
 
+# OpenTelemetry's and LiteLLM's names for providers, where they are not ours.
+_SPELLINGS = {
+    "bedrock": r"aws([._]bedrock)?|bedrock_\w+",
+    "vertex": r"(gcp\.)?vertex_?ai\w*",
+    "google": r"(gcp\.)?(gemini|gen_ai)",
+    "azure": r"az(ure)?[._].+",
+    "x-ai": r"x_?ai",
+    "mistral": r"mistral_?ai",
+    "fireworks": r"fireworks_ai",
+    "together": r"together_ai",
+    "moonshotai": r"moonshot",
+}
+
 _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):")
 
 
@@ -79,3 +92,10 @@ def _geo(provider: str | None, host: str, model: str | None) -> str | None:
 def maker_of(model: str) -> str | None:
     """The provider behind a model whose weights are closed."""
     return next((maker for maker, start in _MAKERS.items() if re.match(start, model, re.I)), None)
+
+
+@lru_cache(maxsize=256)
+def provider_named(name: str | None) -> str | None:
+    """Our name for a provider that another tool has named."""
+    name = (name or "").lower()
+    return next((p for p, other in _SPELLINGS.items() if re.fullmatch(other, name)), name or None)

@@ -23,6 +23,18 @@ CLAMPED = "clamped"
 PARTIAL = "partial"
 """Flag: the stream ended early, so the output count is a lower bound."""
 
+ROUGH_OUTPUT = "rough_output"
+"""Flag: the sender may overstate the output, so any other copy of the call is believed."""
+
+SPAN = "otlp"
+"""The source of a span's record."""
+
+BARE_SPAN = "otlp/"
+"""With the span's name after it, the source where a span gives no response id."""
+
+PROXY = "litellm-proxy"
+"""The source of what a LiteLLM proxy reports."""
+
 
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     """One call to a model.

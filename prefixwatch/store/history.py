@@ -3,15 +3,18 @@
 from typing import Any
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, and_, func, not_, select, union_all
+from sqlalchemy import ColumnElement, and_, func, not_, or_, select, union_all
 
 from prefixwatch.core.clock import HOUR, MINUTE, SECOND
+from prefixwatch.core.record import BARE_SPAN
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, floor_to
 from prefixwatch.store.tables.facts import records
 
 SAME_ID_WITHIN = HOUR
 SAME_RESPONSE_WITHIN = 10 * MINUTE
+
+_IS_BARE = records.c.source.like(f"{BARE_SPAN}%")
 
 
 def split_points(database: Database, since: int, until: int, size: int) -> list[int]:
@@ -49,9 +52,10 @@ def copies_outside(database: Database, since: int, until: int) -> list[pa.Table]
             not_(inside),
             *([records.c.digest.not_in(digests)] if digests else []),
         )
-        new = database.arrow(
-            select(records).where(near, records.c.digest.in_(_akin(frontier, near)))
-        )
+        akin = _akin(frontier, near)
+        if database.rows(select(records.c.time).where(or_(frontier, near), _IS_BARE).limit(1)):
+            akin += (_simultaneous(frontier, near),)
+        new = database.arrow(select(records).where(near, records.c.digest.in_(union_all(*akin))))
         if not new.num_rows:
             return found
         found.append(new)
@@ -61,7 +65,7 @@ def copies_outside(database: Database, since: int, until: int) -> list[pa.Table]
         frontier = and_(between(records, first, last + 1), records.c.digest.in_(fresh))
 
 
-def _akin(known: ColumnElement[bool], near: ColumnElement[bool]) -> Any:
+def _akin(known: ColumnElement[bool], near: ColumnElement[bool]) -> tuple[Any, ...]:
     """Digests of nearby records that have a known id, or another source's known response id."""
     column = records.c
     source = func.coalesce(column.source, "")
@@ -71,11 +75,42 @@ def _akin(known: ColumnElement[bool], near: ColumnElement[bool]) -> Any:
         .distinct()
         .subquery()
     )
-    return union_all(
+    return (
         select(column.digest).where(
             near, column.id.in_(select(column.id).where(known).correlate(None))
         ),
         select(column.digest)
         .join_from(records, replies, column.response_id == replies.c.response_id)
         .where(near, source != replies.c.source),
+    )
+
+
+def _simultaneous(known: ColumnElement[bool], near: ColumnElement[bool]) -> Any:
+    """Digests of nearby records that may pair up with a known one by time and counts alone."""
+    column = records.c
+    source = func.coalesce(column.source, "")
+    prompt = column.uncached + func.coalesce(column.cache_read, 0)
+    prompt += func.coalesce(column.cache_write, 0)
+    output = func.coalesce(column.output, -1)
+    end = column.time + func.coalesce(column.duration, 0) * SECOND
+    calls = (
+        select(
+            prompt.label("prompt_tokens"),
+            output.label("output_tokens"),
+            source.label("sender"),
+            func.min(column.time).label("first_start"),
+            func.max(end).label("last_end"),
+        )
+        .where(known)
+        .group_by("prompt_tokens", "output_tokens", "sender")
+        .subquery()
+    )
+    return (
+        select(column.digest)
+        .join_from(
+            records, calls, and_(prompt == calls.c.prompt_tokens, output == calls.c.output_tokens)
+        )
+        .where(near, source != calls.c.sender)
+        .where(or_(_IS_BARE, calls.c.sender.like(f"{BARE_SPAN}%")))
+        .where(column.time <= calls.c.last_end, end >= calls.c.first_start)
     )

@@ -1,0 +1,1 @@
+"""OpenTelemetry spans: their encodings, and the conventions that describe a model call."""
