@@ -1,0 +1,75 @@
+"""One template: how it is doing, why it misses, and what to do about it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from prefixwatch.core.display import percent
+from prefixwatch.core.usage import Json
+from prefixwatch.dashboard import tiles
+from prefixwatch.dashboard.charts import Level, Line, bars, lines
+from prefixwatch.dashboard.filters import draw_template_menu
+from prefixwatch.dashboard.frame import draw_heading, draw_no_calls, heading
+from prefixwatch.dashboard.hit_rate import draw_hit_rate
+from prefixwatch.dashboard.markup import card
+from prefixwatch.dashboard.screens.overview import by_recoverable_cost
+from prefixwatch.dashboard.screens.template.prompt_map import draw_prompt_map
+from prefixwatch.dashboard.screens.template.replay import draw_gaps, draw_whatif
+from prefixwatch.dashboard.view import View
+
+_FIVE = (tiles.HIT_RATE, tiles.WASTED, tiles.STABILITY, tiles.EFFECTIVE, tiles.PER_SUCCESS)
+_STABILITY = (
+    Line("Prefix", "prefix_stability", "plain", percent),
+    Line("Tools and system", "static_stability", "plain", percent, "dotted"),
+)
+_SMALL = 120
+
+
+def draw_template(view: View) -> None:
+    if not (name := view.param("template")):
+        if not (rows := by_recoverable_cost(view.get("/v1/stats")["rows"])):
+            draw_heading(view, "Template")
+            draw_no_calls(view)
+            return
+        name = rows[0]["key"]
+        view = replace(view, params={**view.params, "template": [name]})
+    with heading(view, name):
+        draw_template_menu(view)
+    total = view.get("/v1/stats")["total"]
+    if not tiles.has_calls(total):
+        draw_no_calls(view)
+        return
+    tiles.draw_tiles(tiles.compared(view, _FIVE, total))
+    has_tasks = total["cost_per_success"] is not None
+    points = view.get("/v1/series", step=view.period.step(), tasks=has_tasks)["points"]
+    _draw_hit_rate(view, points, total)
+    prompt = view.get("/v1/prompt-map")
+    draw_prompt_map(prompt)
+    _draw_other_metrics(view, points)
+    left, right = st.columns(2)
+    with left:
+        draw_gaps(view)
+    with right:
+        draw_whatif(view, is_broken=bool(prompt["break"]))
+
+
+def _draw_hit_rate(view: View, points: Sequence[Json], total: Json) -> None:
+    more, levels = [], []
+    if total.get("reachable_hit_rate") is not None:
+        more.append(Line("Reachable (modelled)", "reachable_hit_rate", "read", percent, "dashed"))
+    if rate := total.get("break_even_hit_rate"):
+        levels.append(Level(rate, f"Break-even, {percent(rate)}", "dotted"))
+    draw_hit_rate(view, points, 220, more, levels)
+
+
+def _draw_other_metrics(view: View, points: Sequence[Json]) -> None:
+    wasted, stability, effective, success = st.columns(4)
+    with wasted, card(tiles.WASTED.label):
+        bars(view, points, [("loss", "Wasted", tiles.WASTED.field)], _SMALL)
+    with stability, card(tiles.STABILITY.label, legend=[("plain dotted", "Static")]):
+        lines(view, points, _STABILITY, _SMALL, lacking=tiles.STABILITY.lacking)
+    for column, metric in ((effective, tiles.EFFECTIVE), (success, tiles.PER_SUCCESS)):
+        with column, card(metric.label):
+            line = Line(metric.label, metric.field, "plain")
+            lines(view, points, [line], _SMALL, lacking=metric.lacking)
