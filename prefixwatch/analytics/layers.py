@@ -37,8 +37,8 @@ def layer_shares(
         shares.append(
             LayerShare(
                 layer=name,
-                requests=metrics.requests,
-                share=ratio(metrics.requests, calls),
+                requests=by_layer[name]["requests"],
+                share=ratio(by_layer[name]["requests"], calls),
                 saved=metrics.cost,
                 unpriced_requests=metrics.unpriced_requests,
             )

@@ -1,6 +1,7 @@
 """The public metrics, worked out from a group's sums."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import msgspec
 
@@ -10,7 +11,8 @@ from prefixwatch.analytics.prices import PICODOLLARS
 class Metrics(msgspec.Struct, kw_only=True):
     """Defined in docs/metrics.md. Money is in dollars, and `None` is unknown."""
 
-    requests: int
+    basis: Literal["records", "buckets", "both"]
+    requests: int | None
     uncached: int
     cache_read: int
     cache_write: int
@@ -22,10 +24,11 @@ class Metrics(msgspec.Struct, kw_only=True):
     cache_write_cost: float | None
     output_cost: float | None
     unpriced_requests: int
+    unpriced_input: int
     saved: float | None
     effective_per_million: float | None
-    wasted_writes: int
-    wasted_write_tokens: int
+    wasted_writes: int | None
+    wasted_write_tokens: int | None
     wasted_write_cost: float | None
     wasted_estimated: bool
     prefix_stability: float | None
@@ -38,7 +41,9 @@ class Metrics(msgspec.Struct, kw_only=True):
 
 def metrics_of(sums: Mapping[str, int]) -> Metrics:
     """`sums` gives 0 for a measure that it does not hold."""
-    is_priced = sums["priced_requests"] > 0 or sums["requests"] == 0
+    is_priced = sums["priced_requests"] or sums["priced_input"] or not has_usage(sums)
+    has_records = sums["requests"] > sums["polled_requests"] or not sums["polled_lines"]
+    tokens = sums["uncached"] + sums["cache_read"] + sums["cache_write"]
 
     def dollars(amount: int) -> float | None:
         return amount / PICODOLLARS if is_priced else None
@@ -46,7 +51,8 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
     input_cost = sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]
     successes = sums["tasks_succeeded"] if sums["decided_priced_requests"] else 0
     return Metrics(
-        requests=sums["requests"],
+        basis="records" if not sums["polled_lines"] else "both" if has_records else "buckets",
+        requests=None if sums["uncounted_lines"] and not sums["requests"] else sums["requests"],
         uncached=sums["uncached"],
         cache_read=sums["cache_read"],
         cache_write=sums["cache_write"],
@@ -58,11 +64,12 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
         cache_write_cost=dollars(sums["write_cost"]),
         output_cost=dollars(sums["output_cost"]),
         unpriced_requests=sums["requests"] - sums["priced_requests"],
+        unpriced_input=tokens - sums["priced_input"],
         saved=dollars(sums["plain_cost"] - input_cost),
         effective_per_million=ratio(input_cost * 1_000_000, sums["priced_input"] * PICODOLLARS),
-        wasted_writes=sums["wasted_writes"],
-        wasted_write_tokens=sums["wasted_write_tokens"],
-        wasted_write_cost=dollars(sums["wasted_write_cost"]),
+        wasted_writes=sums["wasted_writes"] if has_records else None,
+        wasted_write_tokens=sums["wasted_write_tokens"] if has_records else None,
+        wasted_write_cost=dollars(sums["wasted_write_cost"]) if has_records else None,
         wasted_estimated=sums["estimated_writes"] > 0,
         prefix_stability=ratio(sums["prefix_stable"], sums["compared"]),
         static_stability=ratio(sums["static_stable"], sums["compared"]),
@@ -71,6 +78,10 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
         tasks_unknown=sums["tasks_unknown"],
         cost_per_success=ratio(sums["decided_cost"], successes * PICODOLLARS),
     )
+
+
+def has_usage(sums: Mapping[str, int]) -> bool:
+    return bool(sums["requests"] or sums["polled_lines"])
 
 
 def ratio(part: int, whole: int) -> float | None:

@@ -5,9 +5,11 @@ from typing import Any
 
 import msgspec
 
-from prefixwatch.analytics.metrics import metrics_of
+from prefixwatch.analytics.buckets.sharing import coverage_within, sharing_of
+from prefixwatch.analytics.buckets.sums import bucket_sums, usage_sums
+from prefixwatch.analytics.metrics import has_usage, metrics_of
 from prefixwatch.analytics.selection import PERIODS, Grouping, Selection, check_grouping
-from prefixwatch.analytics.sums import call_sums, grouping_for, task_sums
+from prefixwatch.analytics.sums import grouping_for, task_sums
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
 
@@ -20,7 +22,8 @@ def stats(
     for name in groups:
         check_grouping(name)
     grouping = grouping_for(database, selection, groups)
-    sums = call_sums(database, selection, grouping, now)
+    sharing = sharing_of(database, selection)
+    sums = usage_sums(database, selection, grouping, now, sharing)
     total: Counter[str] = Counter()
     for group in sums.values():
         total.update(group)
@@ -31,12 +34,17 @@ def stats(
 
     rows = []
     for key, group in sums.items():
-        if group["requests"]:
+        if has_usage(group):
             shown = map(grouping.shown, groups, key)
             rows.append(dict(zip(("key", "time"), shown, strict=False)) | _as_json(group))
     in_order = by in PERIODS or per is not None
     rows.sort(key=_in_time if in_order else _worst_first)
-    return {"total": _as_json(total), "rows": rows}
+    polled = bucket_sums(database, selection, Grouping())[()] if sharing.polled else None
+    return {
+        "total": _as_json(total) | {"coverage": coverage_within(database, selection, sharing)},
+        "rows": rows,
+        "polled": _as_json(polled) if polled else None,
+    }
 
 
 def _as_json(sums: Counter[str]) -> Json:

@@ -18,6 +18,7 @@ from prefixwatch.analytics.selection import Grouping, Selection, sources, zone_o
 from prefixwatch.core.clock import HOUR
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, exact_sum
+from prefixwatch.store.tables.buckets import bucket_verdicts
 from prefixwatch.store.tables.facts import outcomes
 from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
 
@@ -27,8 +28,9 @@ Sums = defaultdict[tuple[Any, ...], Counter[str]]
 def grouping_for(database: Database, selection: Selection, by: tuple[str, ...]) -> Grouping:
     if "day" not in by:
         return Grouping(by)
-    [(first, last)] = database.rows(select(func.min(hourly.c.time), func.max(hourly.c.time)))
-    return Grouping(by, zone_offsets(selection.zone, first or 0, (last or 0) + HOUR))
+    spans = (select(func.min(t.c.time), func.max(t.c.time)) for t in (hourly, bucket_verdicts))
+    times = [time for span in database.rows(union_all(*spans)) for time in span if time] or [0]
+    return Grouping(by, zone_offsets(selection.zone, min(times), max(times) + HOUR))
 
 
 def call_sums(database: Database, selection: Selection, grouping: Grouping, now: int) -> Sums:
@@ -44,7 +46,7 @@ def call_sums(database: Database, selection: Selection, grouping: Grouping, now:
     is_live, live = pending(now)
     selected = between(verdicts, selection.since, selection.until) & selection.matches(verdicts)
     parts.append(summed(verdicts, is_live & selected, {name: -part for name, part in live.items()}))
-    sums = _collect(database.rows(union_all(*parts)), list(MEASURES))
+    sums = collect(database.rows(union_all(*parts)), list(MEASURES))
     for group in sums.values():
         # While analysis is behind, a write can be pending before its hour is rolled up.
         for name in live:
@@ -98,10 +100,10 @@ def task_sums(database: Database, selection: Selection, grouping: Grouping) -> S
         .outerjoin_from(tasks, ended, tasks.c.task_key == ended.c.task_key)
         .group_by(*keys)
     )
-    return _collect(database.rows(query), list(totals))
+    return collect(database.rows(query), list(totals))
 
 
-def _collect(rows: list[tuple[Any, ...]], names: list[str]) -> Sums:
+def collect(rows: list[tuple[Any, ...]], names: list[str]) -> Sums:
     sums: Sums = defaultdict(Counter)
     for row in rows:
         group = sums[row[: -len(names)]]

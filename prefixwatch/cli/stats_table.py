@@ -3,6 +3,7 @@
 from typing import Any
 
 from prefixwatch.cli.terminal import Cell, print_table
+from prefixwatch.core.bucket import TRUSTED_COVERAGE
 from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
 
 _HEADERS = (
@@ -35,18 +36,25 @@ def print_stats(stats: dict[str, Any], by: str) -> None:
         )
     if total["wasted_estimated"]:
         print("~ Estimated from token counts, since these records have no fingerprint.")
-    if total["unpriced_requests"]:
+    if total["unpriced_requests"] or total["unpriced_input"]:
         unpriced = plural(total["unpriced_requests"], "request")
+        if total["basis"] != "records":
+            unpriced = plural(total["unpriced_input"], "input token")
         print(f"* Leaves out {unpriced} with no known price. Add [[prices]] to prefixwatch.toml.")
+    if total["basis"] != "records":
+        print("+ From the provider's totals. Wasted writes, stability and tasks need the hooks.")
+    if total["coverage"] is not None:
+        doubt = ", so waste is an upper bound" if total["coverage"] < TRUSTED_COVERAGE else ""
+        print(f"Records cover {percent(total['coverage'])} of the provider's input tokens{doubt}.")
 
 
 def _cells(name: str, row: dict[str, Any]) -> list[Cell]:
     wasted = money(row["wasted_write_cost"])
     return [
-        name,
+        name if row["basis"] == "records" else f"{name} +",
         number(row["requests"]),
         _share(row["hit_rate"], target=0.80),
-        money(row["cost"]) + ("*" if row["unpriced_requests"] else ""),
+        money(row["cost"]) + ("*" if row["unpriced_requests"] or row["unpriced_input"] else ""),
         "~" + wasted if row["wasted_estimated"] and wasted != UNKNOWN else wasted,
         _share(row["prefix_stability"], target=0.95),
         _share(row["static_stability"], target=0.95),

@@ -15,11 +15,12 @@ from prefixwatch.collector.importers import IMPORTERS
 from prefixwatch.collector.importers.importer import Importer, Reading
 from prefixwatch.collector.intake import Receipt
 from prefixwatch.collector.rows import BadRow
+from prefixwatch.core.bucket import Bucket
 from prefixwatch.core.record import Outcome, Record
 
 _BATCH_ROWS = 20_000
 _BATCH_BYTES = 8 << 20
-_ROUTES: dict[type, str] = {Record: "usage", Outcome: "tasks"}
+_ROUTES: dict[type, str] = {Record: "usage", Outcome: "tasks", Bucket: "buckets"}
 
 
 class Destination(Protocol):

@@ -58,13 +58,13 @@ def read_outcome(raw: Raw, now: int) -> Outcome:
     _check_size(raw)
     outcome = decode(_outcome, raw)
     if outcome.time is not None:
-        _check_time(outcome.time, now)
+        check_time(outcome.time, now)
     return outcome
 
 
 def checked(record: Record, now: int) -> Record:
     """Apply the rules that a record's types cannot express."""
-    _check_time(record.time, now)
+    check_time(record.time, now)
     if record.cache_write_long and record.cache_write_long > (record.cache_write or 0):
         if record.cache_write is None:
             record.cache_write = record.cache_write_long
@@ -110,7 +110,7 @@ def _check_size(raw: Raw) -> None:
         raise BadRow(f"a row may hold at most {MAX_ROW_BYTES >> 20} MiB")
 
 
-def _check_time(time: datetime, now: int) -> None:
+def check_time(time: datetime, now: int) -> None:
     if time.year < _EARLIEST_YEAR:
         raise BadRow(f"`time` is before {_EARLIEST_YEAR}")
     if to_micros(time) > now + DAY:

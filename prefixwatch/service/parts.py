@@ -5,12 +5,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from prefixwatch.analytics.analyst import Analyst
+from prefixwatch.analytics.buckets.book import BucketBook
 from prefixwatch.analytics.replicas import ReplicaAnalyst
 from prefixwatch.collector.intake import Intake
 from prefixwatch.core.clock import Clock, wall_clock
 from prefixwatch.service.settings import Settings
 from prefixwatch.service.settings.cluster import Cluster
 from prefixwatch.service.settings.general import General
+from prefixwatch.service.settings.polls import Polls
 from prefixwatch.store import Store
 from prefixwatch.store.cluster import open_cluster
 from prefixwatch.store.folder import open_folder
@@ -22,6 +24,7 @@ class Service:
     store: Store
     intake: Intake
     analyst: Analyst
+    buckets: BucketBook
     clock: Clock
     url: str | None
     """Where it listens. `None` when a command works on the data folder directly."""
@@ -41,4 +44,5 @@ def open_service(
         closing(kind(store, general.prices, clock=clock, in_worker=url is not None)) as analyst,
         closing(Intake(store.records, clock)) as intake,
     ):
-        yield Service(settings, store, intake, analyst, clock, url)
+        buckets = BucketBook(store, general.prices, settings[Polls].usage_labels)
+        yield Service(settings, store, intake, analyst, buckets, clock, url)

@@ -1,6 +1,7 @@
 """Moves rows between Python objects and Arrow tables, a column at a time."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import cache
 from itertools import repeat
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ _TYPES = {
     bool: pa.bool_(),
     str: pa.string(),
     bytes: pa.binary(),
+    Decimal: pa.decimal128(38, 0),
 }
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from prefixwatch.collector.importing import Problem, Summary
 
 _PROBLEMS_SHOWN = 100
-_NOUNS = {"usage": "record", "tasks": "task outcome"}
+_NOUNS = {"usage": "record", "tasks": "task outcome", "buckets": "bucket"}
 
 
 def command(

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from prefixwatch.collector.files import InputFile
 from prefixwatch.collector.rows import BadRow
+from prefixwatch.core.bucket import Bucket
 from prefixwatch.core.fingerprint import Fingerprinter
 from prefixwatch.core.record import Outcome, Record
 
-Found = tuple[str, Record | Outcome | BadRow]
+Found = tuple[str, Record | Outcome | Bucket | BadRow]
 """A place in the file, such as "line 3", and what stands there."""
 
 

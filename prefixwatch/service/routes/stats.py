@@ -24,7 +24,7 @@ def get_stats(
     """The metrics in total and for each group. With `per`, a group has a row for each period."""
     database, now = service.store.records, service.clock()
     answer = stats(database, selection, now, by, per)
-    layers = layer_shares(database, selection, now, answer["total"]["requests"])
+    layers = layer_shares(database, selection, now, answer["total"]["requests"] or 0)
     return json_reply(answer | {"response_cache": layers, "pending_records": pending})
 
 

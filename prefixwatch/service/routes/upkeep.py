@@ -24,3 +24,4 @@ async def get_rejections(service: CurrentService) -> Response:
 def rebuild(service: CurrentService) -> None:
     """Recompute every verdict from the stored records."""
     service.analyst.rebuild()
+    service.buckets.rebuild()
