@@ -27,6 +27,7 @@ _UPLIFTED = {
 }
 _LONG_WRITE_RATIO = {"gpt": Decimal("2.5"), "claude": Decimal(2)}
 _VERTEX_WRITES = (r"gemini-4-(neon|hydrogen)", date(2027, 1, 12), Decimal("1.25"))
+_HALF_FOR_BATCH = ("anthropic", "openai")
 _CONTEXTS = {"batch": {"processing": "batch"}, "fast": {"speed": "fast", "service_tier": "fast"}}
 
 PerMillion = Annotated[Decimal, Field(ge=0, le=1000)]
@@ -133,6 +134,10 @@ def _list_prices(
     has_tiers = tier is not None and any(info is listed for listed in seller.models)
     context: Any = _CONTEXTS.get(tier or "", {"service_tier": tier}) if has_tiers else None
     listed = info.get_prices(moment, context)
+    # The catalog has batch prices only from the day on which it first listed them.
+    is_halved = (
+        tier == "batch" and seller.id in _HALF_FOR_BATCH and listed == info.get_prices(moment)
+    )
     named = {
         "input": listed.input_mtok,
         "cache_read": listed.cache_read_mtok,
@@ -151,7 +156,7 @@ def _list_prices(
             _fill_write_prices(prices, provider, model, moment.date())
         if re.search(_UPLIFTED.get((seller.id, geo or ""), "(?!)"), model):
             prices = {name: price * _REGIONAL_UPLIFT for name, price in prices.items()}
-        steps[above] = prices
+        steps[above] = {name: price / 2 for name, price in prices.items()} if is_halved else prices
     return steps
 
 
