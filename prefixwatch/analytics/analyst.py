@@ -9,10 +9,12 @@ from itertools import pairwise
 
 from sqlalchemy import func, select
 
+from prefixwatch.analytics.diagnosis.seen import AFTER_LONG_TTL
 from prefixwatch.analytics.judge import Judge
 from prefixwatch.analytics.prices import OwnRate
 from prefixwatch.analytics.rollups import roll_up
 from prefixwatch.analytics.stability import WINDOW
+from prefixwatch.analytics.templates.names import read_names
 from prefixwatch.analytics.worker import WorkerJudge
 from prefixwatch.core.clock import DAY, HOUR, MINUTE, Clock, wall_clock
 from prefixwatch.core.rules import rules_for
@@ -22,7 +24,7 @@ from prefixwatch.store.facts import mark_all_as_new
 from prefixwatch.store.functions import between
 from prefixwatch.store.history import copies_outside, read_records, split_points
 from prefixwatch.store.tables.facts import arrivals, records
-from prefixwatch.store.tables.verdicts import verdicts
+from prefixwatch.store.tables.verdicts import misses, verdicts
 
 REWIND = 15 * MINUTE
 """A record up to this late is handled from memory. A later one has its surroundings replayed."""
@@ -58,6 +60,8 @@ class Analyst:
         records_per_step: int = 50_000,
     ) -> None:
         self._database = store.records
+        self._state = store.state
+        self._names: dict[str, str] = {}
         self._clock = clock
         self._judge = WorkerJudge(own_rates) if in_worker else Judge(own_rates)
         self._records_per_step = records_per_step
@@ -126,6 +130,11 @@ class Analyst:
         end = wanted.stop + reach
         floor = min(until, self._clock()) - REWIND
         position, self._position = self._position, None
+        # Another replica may have renamed a template.
+        names = read_names(self._state)
+        if position is None or names != self._names:
+            position, self._names = None, names
+            self._judge.know(names)
         if position and position.reach == reach and position.earliest <= since <= position.latest:
             start, floor = since, max(floor, position.earliest)
             self._judge.rewind(start, floor)
@@ -151,8 +160,9 @@ class Analyst:
             rows = read_records(self._database, since, until)
             judged = self._judge.advance(rows, since, until, wanted)
             with self._database.writing() as writer:
-                fresh = between(verdicts, max(since, wanted.start), min(until, wanted.stop))
-                writer.replace(verdicts, fresh, judged.verdicts)
+                fresh = max(since, wanted.start), min(until, wanted.stop)
+                writer.replace(verdicts, between(verdicts, *fresh), judged.verdicts)
+                writer.replace(misses, between(misses, *fresh), judged.misses)
                 writer.upsert(verdicts, judged.amended)
                 # Hours that no later call can amend are rolled up on the way.
                 settled = min(until - (end - wanted.stop), wanted.stop)
@@ -173,7 +183,8 @@ class Analyst:
             .where(between(records, since - DAY, until + DAY), column.cache_write > 0, maybe_long)
             .distinct()
         )
-        return max([WINDOW, *(rules_for(model).long_ttl or 0 for (model,) in models)])
+        ttls = (rules_for(model).long_ttl for (model,) in models)
+        return max([WINDOW, *(ttl + AFTER_LONG_TTL for ttl in ttls if ttl)])
 
 
 def _redo_if_basis_changed(store: Store, own_rates: Sequence[OwnRate]) -> None:

@@ -1,7 +1,7 @@
 """What analysis remembers of recent calls, in a form that can be wound back."""
 
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 _SMALLEST_SWEEP = 10_000
@@ -38,6 +38,21 @@ class Memory:
             self._log.append((self.now, self._restore, key, self._entries.get(key)))
         self._entries[key] = (expires, value)
 
+    def put_all(self, keys: Sequence[Hashable], value: Any, expires: int) -> None:
+        entries, entry = self._entries, (expires, value)
+        if self.now >= self.floor:
+            self._log.append((self.now, self._restore_all, keys, list(map(entries.get, keys))))
+        for key in keys:
+            entries[key] = entry
+
+    def swap(self, key: Hashable, value: Any, expires: int) -> Any:
+        """Put a value, and get the one that it replaces."""
+        entry = self._entries.get(key)
+        if self.now >= self.floor:
+            self._log.append((self.now, self._restore, key, entry))
+        self._entries[key] = (expires, value)
+        return entry[1] if entry is not None and entry[0] >= self.now else None
+
     def on_rewind(self, undo: Callable[[Any, Any], None], subject: Any, before: Any) -> None:
         """Log a change made outside the map, to be undone by `undo(subject, before)`."""
         if self.now >= self.floor:
@@ -63,3 +78,7 @@ class Memory:
             self._entries.pop(key, None)
         else:
             self._entries[key] = entry
+
+    def _restore_all(self, keys: Sequence[Hashable], entries: list[tuple[int, Any] | None]) -> None:
+        for key, entry in zip(keys, entries, strict=True):
+            self._restore(key, entry)

@@ -37,6 +37,9 @@ class Metrics(msgspec.Struct, kw_only=True):
     tasks_failed: int
     tasks_unknown: int
     cost_per_success: float | None
+    reachable_hit_rate: float | None
+    recoverable_cost: float | None
+    break_even_hit_rate: float | None
 
 
 def metrics_of(sums: Mapping[str, int]) -> Metrics:
@@ -77,6 +80,20 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
         tasks_failed=sums["tasks_failed"],
         tasks_unknown=sums["tasks_unknown"],
         cost_per_success=ratio(sums["decided_cost"], successes * PICODOLLARS),
+        reachable_hit_rate=ratio(sums["cache_read"] + sums["lost_tokens"], sums["reported_input"]),
+        recoverable_cost=dollars(sums["lost_cost"] + sums["one_shot_cost"] * writes_in_vain(sums)),
+        break_even_hit_rate=ratio(
+            sums["input_premium"], sums["input_premium"] + sums["input_discount"]
+        ),
+    )
+
+
+def writes_in_vain(sums: Mapping[str, int]) -> bool:
+    """Whether unread writes of new text are the rule. Some conversations do end after one turn."""
+    tokens = sums["uncached"] + sums["cache_read"] + sums["cache_write"]
+    return (
+        sums["one_shot_writes"] >= max(3, 0.75 * sums["opening_writes"])
+        and sums["one_shot_tokens"] >= 0.1 * tokens
     )
 
 

@@ -61,6 +61,10 @@ MEASURES: Measures = {
     "judged_requests": when(_v.judged),
     "judged_input": when(_v.judged, _input),
     "judged_read": when(_v.judged, _read),
+    # Alerts need the spread between calls, to tell a break from noise.
+    "judged_input_squares": when(_v.judged, _input * _input),
+    "judged_read_squares": when(_v.judged, _read * _read),
+    "judged_products": when(_v.judged, _input * _read),
     "lost_tokens": _v.lost_tokens,
     "lost_cost": _v.lost_cost,
     "opening_writes": when(_v.opens),
@@ -69,11 +73,18 @@ MEASURES: Measures = {
     "input_discount": _input * _v.read_discount,
 }
 
+NEVER = 2**62
+TIMES: Measures = {
+    "last_time": func.max(_v.time),
+    "first_one_shot": func.min(case((IS_ONE_SHOT, _v.time), else_=literal_column(str(NEVER)))),
+}
+
 MISS_TOTALS: Measures = {
     "first_time": func.min(misses.c.time),
     "last_time": func.max(misses.c.time),
     "requests": exact_sum(ONE),
     "priced_requests": exact_sum(when(misses.c.priced)),
+    "telling": exact_sum(when(misses.c.telling)),
     "lost_tokens": exact_sum(misses.c.lost_tokens),
     "lost_cost": exact_sum(misses.c.lost_cost),
 }
@@ -113,7 +124,7 @@ def roll_up(writer: Writer, since: int, until: int) -> None:
         )
         writer.replace(table, between(table, since, until), query)
 
-    recompute(hourly, verdicts, _summed(MEASURES))
+    recompute(hourly, verdicts, {**_summed(MEASURES), **TIMES})
     recompute(task_hourly, verdicts, _summed(TASK_MEASURES), "task_key", where=_v.task_key != ZERO)
     recompute(miss_hourly, misses, MISS_TOTALS, "cause", "place")
 

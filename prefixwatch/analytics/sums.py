@@ -1,9 +1,11 @@
 """Reads the sums of each group of calls from the rollups and the verdicts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, func, select, union_all
+from sqlalchemy import ColumnElement, Subquery, Table, func, select, union_all
+from sqlalchemy.sql.visitors import replacement_traverse
 
 from prefixwatch.analytics.rollups import (
     MEASURES,
@@ -33,10 +35,16 @@ def grouping_for(database: Database, selection: Selection, by: tuple[str, ...]) 
     return Grouping(by, zone_offsets(selection.zone, min(times), max(times) + HOUR))
 
 
-def call_sums(database: Database, selection: Selection, grouping: Grouping, now: int) -> Sums:
+def call_sums(
+    database: Database,
+    selection: Selection,
+    grouping: Grouping,
+    now: int,
+    names: Collection[str] = MEASURES,
+) -> Sums:
     def summed(table: Table, where: ColumnElement[bool], measures: Measures) -> Any:
         keys = grouping.keys(table)
-        sums = [exact_sum(measures.get(name, ZERO)).label(f"sum_{name}") for name in MEASURES]
+        sums = [exact_sum(measures.get(name, ZERO)).label(f"sum_{name}") for name in names]
         return select(*keys, *sums).select_from(table).where(where).group_by(*keys)
 
     parts = [
@@ -46,12 +54,33 @@ def call_sums(database: Database, selection: Selection, grouping: Grouping, now:
     is_live, live = pending(now)
     selected = between(verdicts, selection.since, selection.until) & selection.matches(verdicts)
     parts.append(summed(verdicts, is_live & selected, {name: -part for name, part in live.items()}))
-    sums = collect(database.rows(union_all(*parts)), list(MEASURES))
+    sums = collect(database.rows(union_all(*parts)), list(names))
     for group in sums.values():
         # While analysis is behind, a write can be pending before its hour is rolled up.
         for name in live:
             group[name] = max(group[name], 0)
     return sums
+
+
+def rolled_up(
+    selection: Selection, rollup: Table, detail: Table, totals: Measures, *keys: str
+) -> Subquery:
+    """The selected rows of a rollup, with the like made from `detail` where it has none."""
+    names = ("template", "tags", *keys)
+
+    def on_detail(element: Any, **_: Any) -> Any:
+        return detail.c[element.name] if getattr(element, "table", None) is verdicts else None
+
+    parts = []
+    for table, where in sources(selection, Grouping(), rollup):
+        if table is rollup:
+            parts.append(select(*(rollup.c[name] for name in (*names, *totals))).where(where))
+        else:
+            groups = [detail.c[name] for name in names]
+            labelled = [total.label(name) for name, total in totals.items()]
+            chosen = replacement_traverse(where, {}, on_detail)
+            parts.append(select(*groups, *labelled).where(chosen).group_by(*groups))
+    return union_all(*parts).subquery("rolled")
 
 
 def task_sums(database: Database, selection: Selection, grouping: Grouping) -> Sums:

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from prefixwatch.core.causes import Cause
+
 
 class Verdict(msgspec.Struct, gc=False):
     """A row of the `verdicts` table, in its order. Money is in picodollars."""
@@ -62,3 +64,14 @@ class Verdict(msgspec.Struct, gc=False):
     """What a written token cost above the input rate."""
     read_discount: int = 0
     """What a read token costs below the input rate."""
+
+
+class Miss(msgspec.Struct, gc=False):
+    """One cause's part in what a call missed."""
+
+    cause: Cause
+    place: str
+    tokens: int
+    telling: bool = True
+    """Neither a first use nor the wake of a single deploy would account for it."""
+    cost: int = 0

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -13,18 +13,21 @@ from prefixwatch.analytics.prices import OwnRate
 
 
 class WorkerJudge:
-    """A `Judge` at the other end of a pipe. The process starts at the first `reset`."""
+    """A `Judge` at the other end of a pipe. The process starts at the first `know`."""
 
     def __init__(self, own_rates: Sequence[OwnRate]) -> None:
         self._own_rates = own_rates
         self._pipe: Any = None
 
-    def reset(self, floor: int) -> None:
+    def know(self, names: Mapping[str, str]) -> None:
         if self._pipe is None:
             context = multiprocessing.get_context("spawn")
             self._pipe, theirs = context.Pipe()
             context.Process(target=_serve, args=(theirs, self._own_rates), daemon=True).start()
             theirs.close()
+        self._call("know", names)
+
+    def reset(self, floor: int) -> None:
         self._call("reset", floor)
 
     def rewind(self, time: int, floor: int) -> None:

@@ -65,7 +65,10 @@ def compare(earlier: Fingerprint, later: Fingerprint) -> Comparison:
     if shared < max(tools):
         found.append(_in_tools(earlier, later, tools, shared, kept))
     if shared < max(static):
-        before, after = _hashes(earlier, tools[0], static[0]), _hashes(later, tools[1], static[1])
+        before, after = (
+            block_hashes(earlier, tools[0], static[0]),
+            block_hashes(later, tools[1], static[1]),
+        )
         if before != after:
             found.append(_in_system(earlier, later, before, after, tools[1], kept))
     edit, recurring = _in_messages(earlier, later, static, kept)
@@ -168,8 +171,8 @@ def _in_messages(
     old, new = starts
     same = _common_start(earlier.hashes[old * HASH_BYTES :], later.hashes[new * HASH_BYTES :])
     old, new = old + same // HASH_BYTES, new + same // HASH_BYTES
-    before = _hashes(earlier, old, len(earlier.kinds))
-    after = _hashes(later, new, len(later.kinds)) if before else []
+    before = block_hashes(earlier, old, len(earlier.kinds))
+    after = block_hashes(later, new, len(later.kinds)) if before else []
     known = set(before)
     again = [new + offset for offset, digest in enumerate(after) if digest in known]
     if after and _is_reserialised(earlier, old, later, new):
@@ -202,7 +205,7 @@ def _is_reserialised(earlier: Fingerprint, old: int, later: Fingerprint, new: in
     )
 
 
-def _hashes(fingerprint: Fingerprint, start: int, end: int) -> list[bytes]:
+def block_hashes(fingerprint: Fingerprint, start: int, end: int) -> list[bytes]:
     layout = f"{HASH_BYTES}s" * (end - start)
     return list(struct.unpack_from(layout, fingerprint.hashes, start * HASH_BYTES))
 

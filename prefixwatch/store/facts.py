@@ -153,7 +153,11 @@ def mark_all_as_new(database: Database) -> None:
         select(func.min(records.c.time), func.max(records.c.time), func.count())
     )
     if count:
-        with database.writing() as writer:
-            writer.append(
-                arrivals, to_arrow(arrivals, [(first, secrets.randbits(63), last, count)])
-            )
+        mark_as_new(database, [(first, last, count)])
+
+
+def mark_as_new(database: Database, stretches: Sequence[tuple[int, int, int]]) -> None:
+    """Have analysis go over some again: each has its first time, its last and its count."""
+    rows = [(first, secrets.randbits(63), last, count) for first, last, count in stretches]
+    with database.writing() as writer:
+        writer.append(arrivals, to_arrow(arrivals, rows))

@@ -36,14 +36,14 @@ def upgrade() -> None:
         *required(INTEGER, "time digest"),
         *required(TEXT, f"{DIMENSIONS} conversation task tenant cause place"),
         *required(INTEGER, "lost_tokens lost_cost"),
-        *required(FLAG, "priced"),
+        *required(FLAG, "priced telling"),
         info={"key": ("time", "digest", "cause")},
     )
     op.create_table(
         "miss_hourly",
         *required(INTEGER, "time"),
         *required(TEXT, f"{DIMENSIONS} cause place"),
-        *required(INTEGER, "first_time last_time requests priced_requests lost_tokens"),
+        *required(INTEGER, "first_time last_time requests priced_requests telling lost_tokens"),
         *required(MONEY, "lost_cost"),
         info={"key": ("time", *DIMENSIONS.split(), "cause", "place")},
     )
@@ -57,8 +57,10 @@ def upgrade() -> None:
         *required(INTEGER, "wasted_writes wasted_write_tokens estimated_writes"),
         *required(INTEGER, "judged_requests judged_input judged_read lost_tokens"),
         *required(INTEGER, "opening_writes one_shot_writes one_shot_tokens"),
+        *required(INTEGER, "last_time first_one_shot"),
         *required(MONEY, f"{COSTS} wasted_write_cost"),
         *required(MONEY, "lost_cost one_shot_cost input_premium input_discount"),
+        *required(MONEY, "judged_input_squares judged_read_squares judged_products"),
         info={"key": ("time", *DIMENSIONS.split())},
     )
     op.create_table(

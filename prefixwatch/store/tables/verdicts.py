@@ -12,6 +12,7 @@ DIMENSIONS = ("template", "provider", "model", "scope", "source", "tags", "serve
 
 COSTS = ("uncached_cost", "read_cost", "write_cost", "output_cost", "plain_cost")
 _MODELLED_COSTS = ("lost_cost", "one_shot_cost", "input_premium", "input_discount")
+_SPREAD = ("judged_input_squares", "judged_read_squares", "judged_products")
 
 verdicts = Table(
     "verdicts",
@@ -45,6 +46,7 @@ misses = Table(
     *strings(*DIMENSIONS, "conversation", "task", "tenant", "cause", "place"),
     *integers("lost_tokens", "lost_cost"),
     Column("priced", Boolean, nullable=False),
+    Column("telling", Boolean, nullable=False),
     info={"key": ("time", "digest", "cause")},
 )
 
@@ -53,7 +55,7 @@ miss_hourly = Table(
     RECORDS,
     *integers("time"),
     *strings(*DIMENSIONS, "cause", "place"),
-    *integers("first_time", "last_time", "requests", "priced_requests", "lost_tokens"),
+    *integers("first_time", "last_time", "requests", "priced_requests", "telling", "lost_tokens"),
     Column("lost_cost", Numeric(38, 0), nullable=False),
     info={"key": ("time", *DIMENSIONS, "cause", "place")},
 )
@@ -69,9 +71,10 @@ hourly = Table(
     *integers("wasted_writes", "wasted_write_tokens", "estimated_writes"),
     *integers("judged_requests", "judged_input", "judged_read", "lost_tokens"),
     *integers("opening_writes", "one_shot_writes", "one_shot_tokens"),
+    *integers("last_time", "first_one_shot"),
     *(
         Column(name, Numeric(38, 0), nullable=False)
-        for name in (*COSTS, "wasted_write_cost", *_MODELLED_COSTS)
+        for name in (*COSTS, "wasted_write_cost", *_MODELLED_COSTS, *_SPREAD)
     ),
     info={"key": ("time", *DIMENSIONS)},
 )

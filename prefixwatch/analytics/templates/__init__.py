@@ -1,0 +1,1 @@
+"""Which template a call belongs to, and what that is called."""
