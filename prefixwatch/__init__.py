@@ -4,12 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from prefixwatch.client.callbacks.langchain import LangChainCallback as LangChainCallback
+    from prefixwatch.client.callbacks.litellm import litellm_callback as litellm_callback
     from prefixwatch.client.export.exporter import delivery as delivery
     from prefixwatch.client.export.exporter import flush as flush
     from prefixwatch.client.labels import conversation as conversation
     from prefixwatch.client.labels import tags as tags
     from prefixwatch.client.labels import template as template
     from prefixwatch.client.labels import tenant as tenant
+    from prefixwatch.client.serverless import serverless as serverless
     from prefixwatch.client.tasks import current_task as current_task
     from prefixwatch.client.tasks import report_task as report_task
     from prefixwatch.client.tasks import task as task
@@ -23,6 +26,7 @@ _HOMES = {
     "delivery": "client.export.exporter",
     "flush": "client.export.exporter",
     "report_task": "client.tasks",
+    "serverless": "client.serverless",
     "tags": "client.labels",
     "task": "client.tasks",
     "template": "client.labels",
@@ -32,6 +36,12 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
+
+# These import their frameworks, so `import *` leaves them out.
+_HOMES |= {
+    "LangChainCallback": "client.callbacks.langchain",
+    "litellm_callback": "client.callbacks.litellm",
+}
 
 
 def __getattr__(name: str) -> Any:

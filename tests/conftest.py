@@ -7,7 +7,10 @@ from hypothesis import settings
 from prefixwatch.service.connection import in_process
 from prefixwatch.service.parts import open_service
 from prefixwatch.service.settings import Settings
+from tests.support.loopback import OFFLINE
 from tests.support.records import FakeClock
+
+os.environ.update(OFFLINE)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -37,9 +40,6 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith("PREFIXWATCH_") and not name.startswith("PREFIXWATCH_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PREFIXWATCH_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    monkeypatch.setenv("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     monkeypatch.chdir(tmp_path)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from prefixwatch.client.callbacks.runs import waiting_run
 from prefixwatch.client.labels import current_labels
 from prefixwatch.core.hosts import endpoint_of
 from prefixwatch.core.usage import Json, Reply
@@ -44,7 +45,8 @@ class Call:
         self.endpoint = endpoint_of(url)
         self.stream = stream
         """Whether the caller reads the response piece by piece."""
-        self.labels = current_labels()
+        run = waiting_run()
+        self.labels = run.labels if run else current_labels()
         self.started = time.time()
         self.provider: str | None = None
         """What the user said is behind the URL. It goes into the record, as do the next three."""
@@ -124,6 +126,9 @@ class Layer:
     def refused(self, call: Call, answer: Answer) -> bool:
         """A changed request got a 4xx or 5xx. Return True to have the original sent, once."""
         return False
+
+    def began(self, call: Call) -> None:
+        """The provider has accepted the request, and its response has begun."""
 
     def after(self, call: Call, answer: Answer | None) -> None:
         """Called once for each `before`, when the response has ended; with None if there was none.

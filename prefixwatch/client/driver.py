@@ -1,33 +1,21 @@
 """Takes a call through its layers to the provider, and queues its record. One for every SDK."""
 
 import inspect
-import os
 import time
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import msgspec
-
 from prefixwatch.client.call import Answer, Call, Layer
-from prefixwatch.client.export.exporter import Exporter
+from prefixwatch.client.callbacks.runs import claim_run
+from prefixwatch.client.exchanges import exchange_of, request_in, scope_of
 from prefixwatch.client.guard import Guard
-from prefixwatch.client.labels import as_name, as_tags
-from prefixwatch.core.exchange import Exchange, records_of
+from prefixwatch.client.hook import Hook
+from prefixwatch.client.labels import Labels, as_name, as_tags
+from prefixwatch.core.exchange import records_of
 from prefixwatch.core.fingerprint import Fingerprinter
-from prefixwatch.core.record import MAX_TAGS, Record
+from prefixwatch.core.record import MAX_TAGS, PARTIAL, Record
 
 _observing, _layering = Guard("observing a call"), Guard("running a layer")
-
-
-@dataclass(frozen=True, slots=True)
-class Hook:
-    """How a client is watched."""
-
-    exporter: Exporter
-    layers: tuple[Layer, ...] = ()
-    provider: str | None = None
 
 
 class Sent(NamedTuple):
@@ -36,6 +24,7 @@ class Sent(NamedTuple):
     url: str
     content: bytes | str
     reply_headers: Mapping[str, str]
+    status: int = 200
 
 
 Ended = Callable[[Answer, float | None], None]
@@ -44,6 +33,9 @@ Ended = Callable[[Answer, float | None], None]
 
 class Adapter(Call):
     """What the driver needs from an SDK. On async clients, `send` and `refusal` are awaited."""
+
+    errors: tuple[type[Exception], ...] = ()
+    """What `send` raises for a 4xx or 5xx, if it does not return those."""
 
     def send(self) -> Any:
         """Send `body` with `extra_headers`, before any signing, and give the SDK's response."""
@@ -54,7 +46,7 @@ class Adapter(Call):
         raise NotImplementedError
 
     def refusal(self, response: Any) -> Any:
-        """The Answer, if the response is an error; else None."""
+        """The Answer, if the response or the exception is a 4xx or 5xx; else None."""
         raise NotImplementedError
 
     def sent(self, response: Any) -> Sent:
@@ -132,18 +124,26 @@ def _steps(hook: Hook, call: Adapter, is_async: bool) -> Generator[Any, Any, Any
 
 def _ask_provider(call: Adapter, layers: list[Layer]) -> Generator[Any, Any, Any]:
     call.started = time.time()
-    response = yield call.send()
-    resend = False
-    if call.is_changed:
-        with _layering:
-            if refusal := (yield call.refusal(response)):
-                for layer in layers:
-                    resend |= layer.refused(call, refusal)
-    if not resend:
-        return response
+    try:
+        response = yield call.send()
+    except call.errors as error:
+        if not (yield from _is_our_fault(call, layers, error)):
+            raise
+    else:
+        if not (call.is_changed and (yield from _is_our_fault(call, layers, response))):
+            return response
     call.undo()
     call.started = time.time()
     return (yield call.send())
+
+
+def _is_our_fault(call: Adapter, layers: list[Layer], response: Any) -> Generator[Any, Any, bool]:
+    is_ours = False
+    with _layering:
+        if call.is_changed and (refusal := (yield call.refusal(response))):
+            for layer in layers:
+                is_ours |= layer.refused(call, refusal)
+    return is_ours
 
 
 def _tell(layers: list[Layer], call: Call, answer: Answer | None) -> None:
@@ -154,13 +154,18 @@ def _tell(layers: list[Layer], call: Call, answer: Answer | None) -> None:
 
 def _follow(hook: Hook, call: Adapter, layers: list[Layer], response: Any) -> None:
     sent = call.sent(response)
+    if sent.status < 300:
+        claim_run()
+        for layer in () if call.served_by else layers:
+            with _layering:
+                layer.began(call)
 
     def ended(answer: Answer, first_chunk: float | None) -> None:
         finished = time.time()
         _tell(layers, call, answer)
         with _observing:
             if answer.status < 300:
-                ended = _Ended(hook, call, sent, answer.body, finished, first_chunk)
+                ended = _Ended(hook, call, sent, answer, finished, first_chunk)
                 hook.exporter.add(ended.records, len(sent.content) + len(answer.body))
 
     call.follow(response, ended)
@@ -170,39 +175,28 @@ class _Ended:
     """The little that a record needs of a call, so that the rest can be freed."""
 
     def __init__(
-        self, hook: Hook, call: Call, sent: Sent, body: bytes, end: float, first: float | None
+        self, hook: Hook, call: Call, sent: Sent, answer: Answer, end: float, first: float | None
     ) -> None:
-        labels, headers = call.labels, sent.reply_headers
-        account = headers.get("anthropic-workspace-id") or headers.get("openai-organization")
-        scope = hook.exporter.settings.scope
-        self._content, self._fixes, self._served_by = sent.content, call.fixes, call.served_by
-        self._exchange = Exchange(
-            time=datetime.fromtimestamp(call.started, UTC),
-            url=sent.url,
-            response=body,
-            duration=max(0, round(end - call.started, 4)),
-            time_to_first_token=first and max(0, round(first - call.started, 4)),
-            provider=as_name(call.provider),
-            source=f"{call.sdk}-sdk",
-            template=labels.template,
-            conversation=labels.conversation,
-            task=labels.task,
-            tenant=labels.tenant,
-            scope=scope or (as_name(f"{call.endpoint.host}/{account}") if account else None),
-            tags=as_tags(call.tags | (labels.tags or {})) if call.tags else labels.tags,
-        )
+        self._hook, self._sent, self._answer = hook, sent, answer
+        self._times = call.started, first, end
+        self._call = call.sdk, call.provider, call.labels, call.tags, call.fixes, call.served_by
 
     def records(self, fingerprinter: Fingerprinter) -> list[Record]:
-        self._exchange.id = os.urandom(12).hex()
-        try:
-            self._exchange.request = msgspec.json.decode(self._content, type=dict[str, Any])
-        except (ValueError, RecursionError):
-            self._exchange.request = None  # Its usage counts all the same.
-        records = records_of(self._exchange, fingerprinter)
+        sdk, provider, labels, tags, fixes, served_by = self._call
+        url, content, headers, _ = self._sent
+        if tags:
+            labels = labels.over(Labels(tags=as_tags(tags)))
+        exchange = exchange_of(f"{sdk}-sdk", url, labels, *self._times)
+        exchange.request, exchange.response = request_in(content), self._answer.body
+        exchange.provider = as_name(provider)
+        exchange.scope = scope_of(self._hook.exporter.settings, url, headers)
+        records = records_of(exchange, fingerprinter)
         for record in records:
-            record.fixes = tuple(self._fixes[:MAX_TAGS]) or None
-            record.served_by = self._served_by
-            if self._served_by:
+            record.fixes = tuple(fixes[:MAX_TAGS]) or None
+            record.served_by = served_by
+            if served_by:
                 # The id is that of the call that was stored, and this is no copy of it.
                 record.response_id = record.miss_reason = None
+            if not self._answer.complete and PARTIAL not in (record.flags or ()):
+                record.flags = (*(record.flags or ()), PARTIAL)
         return records

@@ -14,7 +14,8 @@ _finding: set[str] = set()
 
 
 def when_imported(name: str, then: Callable[[], None]) -> None:
-    if name in sys.modules:
+    # A module that is still waited for may be only half imported.
+    if name in sys.modules and name not in _waiting:
         with Guard(f"hooking {name}"):
             then()
         return

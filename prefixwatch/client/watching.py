@@ -3,14 +3,14 @@
 import importlib
 import sys
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import TypeVar
 
 from prefixwatch.client.call import Layer
-from prefixwatch.client.driver import Hook
 from prefixwatch.client.export.exporter import exporter_for
 from prefixwatch.client.guard import warn_once
+from prefixwatch.client.hook import Hook
 from prefixwatch.client.imports import when_imported
 from prefixwatch.client.sdks import SDKS, Sdk, patching
 from prefixwatch.client.settings import read_settings
@@ -52,8 +52,29 @@ def attach_all(layers: Sequence[Layer] = (), *, provider: str | None = None) -> 
     """Watch every client. The layers apply to those that have none of their own."""
     is_first = patching.everywhere is None
     patching.everywhere = _hook(patching.everywhere, layers, provider)
-    for sdk in SDKS if is_first and patching.everywhere else ():
+    if is_first and patching.everywhere:
+        _install_all()
+        when_imported("litellm", _add_litellm_callback)
+
+
+def hook_for_callback() -> Hook | None:
+    """The hook for the calls that a framework's callback announces."""
+    _install_all()
+    return _hook(None, (), None)
+
+
+@cache
+def _install_all() -> None:
+    """Make each SDK ready to be watched, once the app imports it."""
+    for sdk in SDKS:
         when_imported(sdk.module, partial(_install, sdk))
+
+
+def _add_litellm_callback() -> None:
+    # LiteLLM speaks to most providers without their SDKs.
+    from prefixwatch.client.callbacks.litellm import register
+
+    register()
 
 
 def _hook(earlier: Hook | None, layers: Sequence[Layer], provider: str | None) -> Hook | None:

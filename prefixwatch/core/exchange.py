@@ -8,7 +8,7 @@ import msgspec
 from prefixwatch.core.fingerprint import Fingerprinter, pack
 from prefixwatch.core.hosts import endpoint_of, maker_of
 from prefixwatch.core.record import CLAMPED, PARTIAL, Record
-from prefixwatch.core.usage import Json, Usage
+from prefixwatch.core.usage import Json, Reply, Usage
 from prefixwatch.core.wire import WireFormat, format_of
 from prefixwatch.core.wire.framing import read_events
 
@@ -54,6 +54,14 @@ def records_of(exchange: Exchange, fingerprinter: Fingerprinter) -> list[Record]
     model = reply.model or request.get("model") or endpoint.model
     if not isinstance(model, str):
         raise ValueError("neither the request nor the response names a model")
+    return records_from(exchange, reply, model, fingerprint_of(request, wire, fingerprinter))
+
+
+def records_from(
+    exchange: Exchange, reply: Reply, model: str, fingerprint: bytes | None = None
+) -> list[Record]:
+    """The records of a call whose reply has been read."""
+    endpoint = endpoint_of(exchange.url)
     record = Record(
         id=exchange.id,
         time=exchange.time,
@@ -73,7 +81,7 @@ def records_of(exchange: Exchange, fingerprinter: Fingerprinter) -> list[Record]
         response_id=reply.response_id,
         miss_reason=reply.miss_reason,
         flags=(PARTIAL,) if reply.partial else None,
-        fingerprint=fingerprint_of(request, wire, fingerprinter),
+        fingerprint=fingerprint,
     )
     return with_usage(record, reply.usage)
 

@@ -7,6 +7,14 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+_LITELLM_LISTS = (
+    "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
+)
+OFFLINE = {"AWS_EC2_METADATA_DISABLED": "true"} | {
+    f"LITELLM_LOCAL_{name}": "True" for name in _LITELLM_LISTS.split()
+}
+"""The environment that keeps SDKs from calling any host of their own accord."""
+
 
 class Received(NamedTuple):
     method: str

@@ -7,14 +7,18 @@ import json
 import struct
 import zlib
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import anthropic
+import boto3
 import openai
+from google import genai
 
 from tests.support.loopback import Answer
 
 CLAUDE = "claude-sonnet-4-6"
+GEMINI = "gemini-2.5-flash"
 AWS = {"aws_access_key": "AKIDDUMMY", "aws_secret_key": "dummy", "aws_region": "us-east-1"}
 SSE = {"content-type": "text/event-stream"}
 FRAMES = {"content-type": "application/vnd.amazon.eventstream"}
@@ -92,7 +96,7 @@ def _responses(request, stream, text):
 def _gemini(request, stream, text):
     usage = {"promptTokenCount": 2010, "cachedContentTokenCount": 2000, "candidatesTokenCount": 5}
     candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
-    reply = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": "gemini-2.5-flash"}
+    reply = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": GEMINI}
     return Answer(sse([reply], named=False), headers=SSE) if stream else Answer(reply)
 
 
@@ -116,11 +120,20 @@ def _converse(request, stream, text):
     return Answer(b"".join(frame(*event) for event in events.items()), headers=FRAMES)
 
 
+def _interaction(request, stream, text):
+    usage = {"total_input_tokens": 2010, "total_cached_tokens": 2000, "total_output_tokens": 5}
+    steps = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
+    head = {"id": "int_1", "model": GEMINI, "status": "completed", "usage": usage}
+    event = {"event_type": "interaction.completed", "interaction": head}
+    return Answer(sse([event], False), headers=SSE) if stream else Answer(head | {"steps": steps})
+
+
 def reply_to(request, text="Hello."):
     """10 uncached tokens, 2,000 read from the cache and 5 of output, in the path's format."""
     path = request.path.lower()
     stream = request.json().get("stream") or "stream" in path
     formats = {"/chat/": _chat, "/responses": _responses, "generatec": _gemini, "/conv": _converse}
+    formats["/interactions"] = _interaction
     answer = next((formats[part] for part in formats if part in path), _anthropic)
     return answer(request, stream, text)
 
@@ -149,9 +162,17 @@ class Way(NamedTuple):
             return result
 
         if self.is_async:
-            return asyncio.run(ask())
+            return _without_headers(asyncio.run(ask()))
         result = self.call(client, prompt, self.stream)
-        return list(result) if self.stream else result
+        return _without_headers(list(result) if self.stream else result)
+
+
+def _without_headers(result):
+    """google-genai's objects hold the response's headers, and so its date."""
+    for item in result if isinstance(result, list) else [result]:
+        if getattr(item, "sdk_http_response", None):
+            item.sdk_http_response.headers = None
+    return result
 
 
 def said(prompt):
@@ -196,6 +217,53 @@ def _azure(url, key):
     return {"azure_endpoint": url, "api_key": key, "api_version": "2024-10-21"}
 
 
+def gemini_client(url, key, **options):
+    return genai.Client(api_key=key, http_options={"base_url": url} | options)
+
+
+def _gemini_ways(name, call):
+    def call_async(client, *given):
+        return call(client.aio, *given)
+
+    for stream in (False, True):
+        yield Way(name, gemini_client, call, stream)
+        yield Way(name, gemini_client, call_async, stream, True)
+
+
+def _generate(client, prompt, stream):
+    generate = client.models.generate_content_stream if stream else client.models.generate_content
+    return generate(model=GEMINI, contents=prompt)
+
+
+def _interact(client, prompt, stream):
+    return client.interactions.create(model=GEMINI, input=prompt, stream=stream)
+
+
+@cache
+def _aws_session():
+    return boto3.Session(region_name="us-east-1")
+
+
+def bedrock_client(url, key, **options):
+    keys = {"aws_access_key_id": "AKIDDUMMY", "aws_secret_access_key": key}
+    return _aws_session().client("bedrock-runtime", endpoint_url=url, **keys, **options)
+
+
+def _call_converse(client, prompt, stream):
+    converse = client.converse_stream if stream else client.converse
+    messages = [{"role": "user", "content": [{"text": prompt}]}]
+    reply = converse(modelId=f"anthropic.{CLAUDE}", messages=messages)
+    del reply["ResponseMetadata"]
+    return reply["stream"] if stream else reply
+
+
+def _invoke(client, prompt, stream):
+    invoke = client.invoke_model_with_response_stream if stream else client.invoke_model
+    body = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 9, "messages": said(prompt)}
+    reply = invoke(modelId=f"anthropic.{CLAUDE}", body=json.dumps(body))["body"]
+    return reply if stream else json.load(reply)
+
+
 WAYS = [
     *_ways("anthropic", anthropic, "Anthropic", _messages, _keyed),
     *_ways("anthropic-bedrock", anthropic, "AnthropicBedrock", _messages, _signed),
@@ -203,4 +271,8 @@ WAYS = [
     *_ways("chat", openai, "OpenAI", _complete, _keyed),
     *_ways("responses", openai, "OpenAI", _respond, _keyed),
     *_ways("azure", openai, "AzureOpenAI", _complete, _azure),
+    *_gemini_ways("gemini", _generate),
+    *_gemini_ways("interactions", _interact),
+    *(Way("converse", bedrock_client, _call_converse, stream) for stream in (False, True)),
+    *(Way("invoke", bedrock_client, _invoke, stream) for stream in (False, True)),
 ]

@@ -9,11 +9,23 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
+from prefixwatch.client.guard import warn_once
+
 DEADLINE = 2.0
+
+has_flushing_handler = False
 
 _first_process = os.getpid()
 _arranged_in: int | None = None
 _exit = os._exit
+
+
+def warn_if_frozen() -> None:
+    if not has_flushing_handler and "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
+        warn_once(
+            "Lambda freezes this process after each call, and records may be lost: "
+            "put @prefixwatch.serverless on the handler"
+        )
 
 
 def flush_before_exit(flush: Callable[..., bool]) -> None:

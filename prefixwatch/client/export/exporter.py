@@ -3,9 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty
 from typing import NamedTuple
 
 import msgspec
@@ -14,12 +14,13 @@ from prefixwatch.client.export import exits
 from prefixwatch.client.export.link import Link, is_loopback
 from prefixwatch.client.export.sender import Sender, Waiter
 from prefixwatch.client.export.spool import FILE_BYTES, ROUTES, Spool
+from prefixwatch.client.export.threads import SimpleQueue, start_thread
 from prefixwatch.client.guard import Guard, warn_once
 from prefixwatch.client.settings import ClientSettings
 from prefixwatch.core.fingerprint import Fingerprinter
 from prefixwatch.core.record import Outcome, Record
 
-Work = Callable[[Fingerprinter], Sequence[Record | Outcome]]
+Work = Callable[[Fingerprinter], Iterable[Record | Outcome]]
 
 MAX_QUEUED_BYTES = 64 << 20
 LINGER = 0.2
@@ -66,7 +67,7 @@ class Exporter:
         self._started = threading.Lock()
         self.spool = Spool(self.settings)
         self.sender = Sender(self.link, self.spool)
-        self._threads: list[threading.Thread] = []
+        self._threads = 0
 
     def add(self, work: Work, size: int = 0) -> None:
         """Queue work that holds `size` bytes, to be done in the background."""
@@ -83,6 +84,7 @@ class Exporter:
             self._is_idle = False
             self._wakes.put(None)
             self.start()
+            exits.warn_if_frozen()
 
     def start(self) -> None:
         if self.settings.disabled or not self._started.acquire(blocking=False):
@@ -91,14 +93,13 @@ class Exporter:
         # No thread can be started while the interpreter shuts down.
         with suppress(RuntimeError):
             for name, run in (("recorder", self._run), ("sender", self.sender.run)):
-                thread = threading.Thread(target=run, name=f"prefixwatch-{name}", daemon=True)
-                thread.start()
-                self._threads.append(thread)
+                start_thread(f"prefixwatch-{name}", run)
+                self._threads += 1
 
     def begin_flush(self) -> tuple[Waiter, Waiter]:
         """Two waiters: one is told when all is spooled, the other when it has been sent."""
         spooled, sent = Waiter(), Waiter()
-        if len(self._threads) == 2:
+        if self._threads == 2:
             self._wakes.put((spooled, sent))
         else:
             is_empty = self._queue.empty()

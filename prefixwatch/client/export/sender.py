@@ -5,12 +5,13 @@ import random
 import time
 from collections import Counter
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty
 
 import msgspec
 
 from prefixwatch.client.export.link import Link, Unreachable
 from prefixwatch.client.export.spool import Spool
+from prefixwatch.client.export.threads import SimpleQueue
 from prefixwatch.client.guard import Guard, warn_once
 
 Waiter = SimpleQueue[bool]
@@ -34,6 +35,7 @@ class Sender:
         self._not_before = 0.0
         self._failures = 0
         self._busy_since: float | None = None
+        self._took = 0.0
         self.counts: Counter[str] = Counter()
 
     def wake(self, waiter: Waiter | None = None) -> None:
@@ -43,8 +45,8 @@ class Sender:
     def is_stalled(self, seconds: float) -> bool:
         """Whether waiting this long for delivery would most likely be in vain."""
         now, since = time.monotonic(), self._busy_since
-        is_hanging = since is not None and (self._failures > 0 or now - since >= seconds * 0.9)
-        return is_hanging or self._not_before > now + seconds
+        slowest = max(0 if since is None else now - since, self._took if self._failures else 0)
+        return slowest >= seconds * 0.9 or self._not_before > now + seconds
 
     def run(self) -> None:
         waiters: list[Waiter] = []
@@ -90,11 +92,11 @@ class Sender:
         return False
 
     def _send(self, route: str, lines: bytes) -> None:
-        self._busy_since = time.monotonic()
+        self._busy_since = start = time.monotonic()
         try:
             reply = self._link.request(f"/v1/{route}", gzip.compress(lines, 1))
         finally:
-            self._busy_since = None
+            self._busy_since, self._took = None, time.monotonic() - start
         rows = len(list(filter(None, lines.split(b"\n"))))
         if reply.status in _NEVER_TAKEN:
             rejected = rows

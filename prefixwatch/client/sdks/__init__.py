@@ -13,4 +13,6 @@ class Sdk(NamedTuple):
 SDKS = (
     Sdk("anthropic", "anthropic", "anthropic"),
     Sdk("openai", "openai", "openai"),
+    Sdk("google-genai", "google.genai", "google"),
+    Sdk("botocore", "botocore.client", "boto"),
 )

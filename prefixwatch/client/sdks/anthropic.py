@@ -4,8 +4,9 @@ The hook sits where the SDK's middleware ends: once an attempt, before the reque
 Bedrock or Vertex and signed. Middleware itself would change what Bedrock's raw streams hold.
 """
 
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from anthropic import _base_client as sdk
@@ -13,9 +14,13 @@ from anthropic._compat import model_copy
 
 from prefixwatch.client.call import Answer
 from prefixwatch.client.driver import Adapter
+from prefixwatch.client.hook import Hook
 from prefixwatch.client.sdks.over_httpx import HttpxAdapter, response_for
 from prefixwatch.client.sdks.patching import intercept, pass_on_to_copies
-from prefixwatch.core.usage import Json
+from prefixwatch.client.sdks.results import Result, Results, batch_times, follow_lines
+from prefixwatch.core.usage import Json, dig
+
+_BATCH = re.compile(r"/messages/batches/([^/]+)(/results)?$")
 
 
 class AnthropicCall(HttpxAdapter):
@@ -71,9 +76,27 @@ def _adapt(method: Any, client: Any, options: Any, **arguments: Any) -> Adapter 
     return None
 
 
+def _look(hook: Hook, attempt: Any, *_: Any, **__: Any) -> None:
+    response = attempt[0]
+    url = response.request.url
+    if not response.is_success or not (found := _BATCH.search(url.path)):
+        return
+    # Results carry no time. The SDK fetches the batch just before them, and that has one.
+    if not found[2] and response.is_closed:
+        batch_times[found[1]] = response.json().get("created_at")
+    elif found[2] and (created := batch_times.get(found[1])):
+        results = Results(hook, "anthropic", str(url), response.headers)
+        follow_lines(response, partial(results.add_lines, partial(_batch_line, created)))
+
+
+def _batch_line(created: str, line: Json) -> Iterator[Result]:
+    if message := dig(line, "result", "message"):
+        yield Result(message["id"], created, "/v1/messages", message)
+
+
 def install() -> None:
     for owner in (sdk.SyncAPIClient, sdk.AsyncAPIClient):
-        intercept(owner, "_attempt_request", _adapt)
+        intercept(owner, "_attempt_request", _adapt, _look)
 
 
 def holder(client: Any) -> Any:

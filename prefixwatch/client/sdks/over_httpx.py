@@ -1,11 +1,13 @@
 """What the SDKs that are built on httpx2, or on httpx, have in common."""
 
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache, partial
 from typing import Any
+
+import msgspec
 
 from prefixwatch.client.call import Answer
 from prefixwatch.client.driver import Adapter, Ended, Sent
@@ -32,10 +34,40 @@ class HttpxAdapter(Adapter):
     def sent(self, response: Any) -> Sent:
         http = self.http(response)
         request = http.history[0].request if http.history else http.request
-        return Sent(str(request.url), request.content, http.headers)
+        return Sent(str(request.url), request.content, http.headers, http.status_code)
 
     def follow(self, response: Any, ended: Ended) -> None:
         follow(self.http(response), ended)
+
+
+class RequestAdapter(HttpxAdapter):
+    """For a hook that sits where the httpx request has been built."""
+
+    def __init__(self, client: Any, request: Any, stream: bool) -> None:
+        super().__init__(client, str(request.url), stream)
+        self._request = request
+
+    def content(self) -> bytes:
+        return self._request.content  # type: ignore[no-any-return]
+
+    def own_headers(self) -> Mapping[str, str]:
+        return self._request.headers  # type: ignore[no-any-return]
+
+    def request(self) -> Any:
+        """The request to send, with the layers' changes."""
+        request = self._request
+        if not self.is_changed:
+            return request
+        headers = request.headers.copy()
+        headers.pop("content-length", None)
+        headers.update(self.extra_headers)
+        content = self.content() if self.rewritten is None else msgspec.json.encode(self.rewritten)
+        return library_of(request).Request(
+            "POST", request.url, headers=headers, content=content, extensions=request.extensions
+        )
+
+    def serve(self, answer: Answer) -> Any:
+        return response_for(self._request, answer, self.stream)
 
 
 class Relay:

@@ -8,22 +8,24 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from prefixwatch.client.driver import Adapter, Hook, drive, drive_async
+from prefixwatch.client.callbacks.runs import waiting_run
+from prefixwatch.client.driver import Adapter, drive, drive_async
 from prefixwatch.client.guard import Guard
+from prefixwatch.client.hook import Hook
 
 HOOK = "_prefixwatch_hook"
 
 everywhere: Hook | None = None
 """The hook of the clients that have none of their own."""
 
-_starting = Guard("starting to observe a call")
+_starting, _looking = Guard("starting to observe a call"), Guard("looking for batch results")
 
 
 def hook_of(client: Any) -> Hook | None:
     own: Hook | None = client.__dict__.get(HOOK)
     if own and everywhere and everywhere.layers and not own.layers:
         return Hook(own.exporter, everywhere.layers, own.provider)
-    return own or everywhere
+    return own or everywhere or (run.hook if (run := waiting_run()) else None)
 
 
 def replace(owner: type, name: str, wrap: Callable[[Any], Any]) -> None:
@@ -34,24 +36,42 @@ def replace(owner: type, name: str, wrap: Callable[[Any], Any]) -> None:
         setattr(owner, name, wrapper)
 
 
-def intercept(owner: type, name: str, adapt: Callable[..., Adapter | None]) -> None:
-    """`adapt` gets the method and its arguments, and gives None for other than model calls."""
+def intercept(
+    owner: type,
+    name: str,
+    adapt: Callable[..., Adapter | None],
+    look: Callable[..., None] | None = None,
+    holder: Callable[[Any], Any] = lambda client: client,
+) -> None:
+    """`adapt` gets the method and its arguments, and gives None for other than model calls.
+
+    For those, `look` gets the hook, the method's result and its arguments.
+    """
 
     def wrap(method: Any) -> Any:
-        def begin(client: Any, args: Any, kwargs: Any) -> tuple[Hook, Adapter] | None:
-            if hook := hook_of(client):
-                with _starting:
-                    if call := adapt(method, client, *args, **kwargs):
-                        return hook, call
-            return None
+        def begin(client: Any, args: Any, kwargs: Any) -> tuple[Hook | None, Adapter | None]:
+            with _starting:
+                hook = hook_of(holder(client))
+                return hook, adapt(method, client, *args, **kwargs) if hook else None
+            return None, None
+
+        def looked_at(result: Any, hook: Hook | None, args: Any, kwargs: Any) -> Any:
+            if hook and look:
+                with _looking:
+                    look(hook, result, *args, **kwargs)
+            return result
 
         def send(client: Any, /, *args: Any, **kwargs: Any) -> Any:
-            watched = begin(client, args, kwargs)
-            return drive(*watched) if watched else method(client, *args, **kwargs)
+            hook, call = begin(client, args, kwargs)
+            if hook and call:
+                return drive(hook, call)
+            return looked_at(method(client, *args, **kwargs), hook, (client, *args), kwargs)
 
         async def send_async(client: Any, /, *args: Any, **kwargs: Any) -> Any:
-            watched = begin(client, args, kwargs)
-            return await (drive_async(*watched) if watched else method(client, *args, **kwargs))
+            hook, call = begin(client, args, kwargs)
+            if hook and call:
+                return await drive_async(hook, call)
+            return looked_at(await method(client, *args, **kwargs), hook, (client, *args), kwargs)
 
         return send_async if inspect.iscoroutinefunction(method) else send
 

@@ -3,10 +3,13 @@
 import re
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from prefixwatch.client.call import Answer
 from prefixwatch.client.driver import Ended
 from prefixwatch.client.guard import Guard
+
+Chunk = TypeVar("Chunk")
 
 MAX_BYTES = 32 << 20
 """Of a longer stream only the start and the end are kept, which is where usage is."""
@@ -55,19 +58,23 @@ class Tap:
         # A stream that is dropped without being closed was paid for too.
         self.end()
 
-    def through(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def through(
+        self, chunks: Iterable[Chunk], raw: Callable[[Any], bytes] = bytes
+    ) -> Iterator[Chunk]:
         try:
             for chunk in chunks:
-                self.feed(chunk)
+                self.feed(raw(chunk))
                 yield chunk
             self.end(exhausted=True)
         finally:
             self.end()
 
-    async def through_async(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    async def through_async(
+        self, chunks: AsyncIterable[Chunk], raw: Callable[[Any], bytes] = bytes
+    ) -> AsyncIterator[Chunk]:
         try:
             async for chunk in chunks:
-                self.feed(chunk)
+                self.feed(raw(chunk))
                 yield chunk
             self.end(exhausted=True)
         finally:

@@ -1,0 +1,1 @@
+"""Callbacks for frameworks. Each module imports its framework, so import it only on demand."""
