@@ -1,4 +1,4 @@
-"""The recorded cache reads beside a real `llama-server`'s own counters."""
+"""The recorded cache reads beside a real `llama-server`'s own counts."""
 
 import os
 from tempfile import TemporaryDirectory
@@ -9,8 +9,8 @@ import httpx
 import openai
 
 import prefixwatch
-from benchmarks.llama_server import MISSING, counters, is_available, llama_server
-from tests.support.processes import served
+from benchmarks.llama_server import MISSING, is_available, llama_server
+from tests.support.processes import served, wait_for
 
 RULES = "\n".join(f"Rule {n}: orders from region {n} ship in {n % 5 + 1} days." for n in range(30))
 QUESTIONS = ("How fast is region 3?", "And region 17?", "Which is the slowest?")
@@ -37,18 +37,17 @@ def messages(url, messages, stream):
     )
 
 
-def converse(url, call, stream):
+def converse(llama, call, stream):
     """The tokens that the server reused, and those that it computed, in a short conversation."""
-    before, history = counters(url), []
+    before, history = len(llama.prompts()), []
     for question in QUESTIONS:
         history.append({"role": "user", "content": question})
-        reply = call(url, history, stream)
+        reply = call(llama.url, history, stream)
         if stream:
             list(reply)
         history.append({"role": "assistant", "content": "Let me check."})
-    after = counters(url)
-    names = ("prompt_tokens_cached_total", "prompt_tokens_total")
-    return tuple(int(after[name] - before[name]) for name in names)
+    wait_for(lambda: len(llama.prompts()) == before + len(QUESTIONS))
+    return tuple(map(sum, zip(*llama.prompts()[before:], strict=True)))
 
 
 def main():
@@ -59,14 +58,14 @@ def main():
         TemporaryDirectory() as data,
         served(PREFIXWATCH_DATA=data) as service,
         patch.dict(os.environ, PREFIXWATCH_URL=service.url, PREFIXWATCH_DATA=data),
-        llama_server() as url,
+        llama_server() as llama,
     ):
         own = {}
         for call in (chat, responses, messages):
             for stream in (False, True):
                 name = call.__name__ + " stream" * stream
                 with prefixwatch.template(name):
-                    own[name] = converse(url, call, stream)
+                    own[name] = converse(llama, call, stream)
         assert prefixwatch.flush(60)
         rows = httpx.get(f"{service.url}/v1/stats", timeout=60).json()["rows"]
     recorded = {row["key"]: (row["cache_read"], row["uncached"]) for row in rows}

@@ -102,17 +102,17 @@ class _Relay:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_raw"), name)
 
-    def _seen(self, data: bytes) -> bytes:
+    def _seen(self, data: bytes, is_all: bool = False) -> bytes:
         self._tap.feed(data)
-        if self._raw.isclosed():
+        if is_all or self._raw.isclosed():
             self._tap.end(exhausted=True)
         return data
 
     def stream(self, *args: Any, **kwargs: Any) -> Iterator[bytes]:
         return self._tap.through(self._raw.stream(*args, **kwargs))
 
-    def read(self, *args: Any, **kwargs: Any) -> bytes:
-        return self._seen(self._raw.read(*args, **kwargs))
+    def read(self, amt: int | None = None, *args: Any, **kwargs: Any) -> bytes:
+        return self._seen(self._raw.read(amt, *args, **kwargs), is_all=amt is None)
 
     def readinto(self, buffer: Any) -> int:
         size: int = self._raw.readinto(buffer)
