@@ -37,19 +37,23 @@ def enqueue(
     """Queue a message in the caller's transaction. A channel is given each `key` only once."""
     have_it = set(connection.scalars(select(_d.channel).where(_d.key == key)))
     for name in sorted(channels.keys() - have_it):
-        connection.execute(
-            deliveries.insert().values(
-                key=key,
-                channel=name,
-                identity=f"msg_{uuid.uuid4().hex}",
-                subject=printable(message.subject),
-                payload=msgspec.json.encode(channels[name].payload(message)).decode(),
-                state="pending",
-                created=now,
-                due=now,
-                attempts=0,
-            )
-        )
+        row = _new_row(key, name, channels[name], message, now)
+        connection.execute(deliveries.insert().values(row))
+
+
+def send_at_once(
+    state: Engine, name: str, channel: Channel, message: Message, clock: Clock
+) -> str | None:
+    """Make one attempt, ahead of the queue, and note it among the deliveries. Gives its error."""
+    row, error = _new_row(f"once/{uuid.uuid4().hex}", name, channel, message, clock()), None
+    try:
+        channel.send(row["identity"], row["payload"])
+    except Undelivered as failure:
+        error = str(failure)
+    row |= {"state": "failed" if error else "sent", "error": error, "payload": "", "attempts": 1}
+    with state.begin() as connection:
+        connection.execute(deliveries.insert().values(row | {"finished": clock()}))
+    return error
 
 
 def deliver(state: Engine, channels: Mapping[str, Channel], clock: Clock) -> None:
@@ -117,6 +121,20 @@ def channel_health(state: Engine, channels: Mapping[str, Channel]) -> list[Json]
         | {stage: counts.get((name, stage), 0) for stage in ("pending", "sent", "failed")}
         for name, channel in channels.items()
     ]
+
+
+def _new_row(key: str, name: str, channel: Channel, message: Message, now: int) -> Json:
+    return {
+        "key": key,
+        "channel": name,
+        "identity": f"msg_{uuid.uuid4().hex}",
+        "subject": printable(message.subject),
+        "payload": msgspec.json.encode(channel.payload(message)).decode(),
+        "state": "pending",
+        "created": now,
+        "due": now,
+        "attempts": 0,
+    }
 
 
 def _next_due(state: Engine, channel: str, now: int) -> Row[Any] | None:

@@ -1,8 +1,9 @@
 """The thresholds and the routing that hold for each template."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -60,29 +61,27 @@ class Policy:
     overrides: Sequence[Override] = ()
     interval: float = 30
     """Seconds between evaluations."""
+    _known: dict[tuple[int, ...], Limits] = field(default_factory=dict)
 
     @property
     def beat(self) -> int:
         """The unit of every wait, so that a shorter interval shortens them all."""
         return min(int(self.interval * SECOND), MINUTE // 2)
 
-    def limits(self, names: Iterable[str], tagged: Sequence[Collection[str]]) -> list[Limits]:
-        """`tagged` gives, for each override, the templates that have its tags. Later ones win."""
-        merged: dict[tuple[int, ...], Limits] = {}
-        found = []
-        for name in names:
-            applying = tuple(
-                n
-                for n, override in enumerate(self.overrides)
-                if matches(override.template, name) and (not override.tags or name in tagged[n])
-            )
-            if applying not in merged:
-                merged[applying] = _merged(self.overrides[n] for n in applying)
-            found.append(merged[applying])
-        return found
-
-    def general_limits(self) -> Limits:
+    @cached_property
+    def general(self) -> Limits:
         return _merged(each for each in self.overrides if each.template is None and not each.tags)
+
+    def limits(self, name: str, tagged: Sequence[Collection[str]]) -> Limits:
+        """`tagged` gives, for each override, the templates that have its tags. Later ones win."""
+        applying = tuple(
+            n
+            for n, override in enumerate(self.overrides)
+            if matches(override.template, name) and (not override.tags or name in tagged[n])
+        )
+        if applying not in self._known:
+            self._known[applying] = _merged(self.overrides[n] for n in applying)
+        return self._known[applying]
 
 
 def _merged(overrides: Iterable[Override]) -> Limits:

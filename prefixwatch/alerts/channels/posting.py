@@ -19,7 +19,7 @@ def post(url: str, body: str, headers: Mapping[str, str], timeout: float) -> Non
             status = response.status_code
     except httpx.TimeoutException:
         raise Undelivered(f"no answer in {timeout:g} s") from None
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Undelivered(f"the connection failed ({type(error).__name__})") from None
     if not response.is_success:
         reason = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from prefixwatch.migrations.columns import FLAG, INTEGER, TEXT, optional, required
+from prefixwatch.migrations.columns import INTEGER, TEXT, optional, required
 
 revision = "0003"
 down_revision = "0002"
@@ -17,17 +17,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("kind", "subject"),
     )
     op.create_table(
-        "alerts",
+        "past_alerts",
         sa.Column("id", sa.Integer, primary_key=True),
-        *required(TEXT, "subject rule"),
-        *required(INTEGER, "fired judged"),
-        *optional(INTEGER, "resolved announced"),
-        *optional(TEXT, "incident"),
-        *optional(sa.Double(), "latest"),
-        *required(FLAG, "is_closed"),
-        *required(sa.Text(), "details"),
+        *required(TEXT, "subject"),
+        *required(INTEGER, "fired ended"),
+        *required(sa.Text(), "alert"),
     )
-    op.create_index("alerts_open", "alerts", ["is_closed"])
+    op.create_index("past_alerts_ended", "past_alerts", ["ended"])
     op.create_table(
         "silences",
         sa.Column("id", sa.Integer, primary_key=True),

@@ -1,19 +1,29 @@
-"""Judges the hit rates at an interval."""
+"""Judges the alert rules at an interval."""
 
 from apscheduler.schedulers.base import BaseScheduler
 
-from prefixwatch.alerts.hit_rate import Channels, announce_changes
+from prefixwatch.alerts.evaluation import Evaluator
 from prefixwatch.service.parts import Service
 from prefixwatch.service.settings.alerts import Alerts
 
 
-def schedule(scheduler: BaseScheduler, service: Service) -> None:
+def evaluator_of(service: Service) -> Evaluator:
     settings = service.settings[Alerts]
-    urls = (settings.slack_url, settings.webhook_url)
-    channels = Channels(*(url.get_secret_value() if url else None for url in urls))
+    return Evaluator(
+        service.store,
+        settings.policy(),
+        settings.all_channels(),
+        settings.kinds(),
+        settings.link_base(service.url),
+        settings.timezone,
+    )
+
+
+def schedule(scheduler: BaseScheduler, service: Service) -> None:
+    evaluator = evaluator_of(service)
 
     def judge() -> None:
         service.analyst.catch_up()
-        announce_changes(service.store, channels, service.clock())
+        evaluator.evaluate(service.clock())
 
-    scheduler.add_job(judge, "interval", seconds=settings.alert_interval, id="alerts")
+    scheduler.add_job(judge, "interval", seconds=evaluator.policy.interval, id="alerts")

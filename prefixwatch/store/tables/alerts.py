@@ -1,6 +1,6 @@
 """Alerts, silences and the outbox."""
 
-from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import Column, Index, Integer, Table, Text, UniqueConstraint
 
 from prefixwatch.store.tables import STATE, integers, strings
 
@@ -13,19 +13,14 @@ alert_states = Table(
     UniqueConstraint("kind", "subject"),
 )
 
-# One row from a rule's firing to its recovery. `incident` is null until it is announced.
-alerts = Table(
-    "alerts",
+past_alerts = Table(
+    "past_alerts",
     STATE,
     Column("id", Integer, primary_key=True),
-    *strings("subject", "rule"),
-    *integers("fired", "judged"),
-    *integers("resolved", "announced", nullable=True),
-    *strings("incident", nullable=True),
-    Column("latest", Double),
-    Column("is_closed", Boolean, nullable=False),
-    Column("details", Text, nullable=False),
-    Index("alerts_open", "is_closed"),
+    *strings("subject"),
+    *integers("fired", "ended"),
+    Column("alert", Text, nullable=False),
+    Index("past_alerts_ended", "ended"),
 )
 
 silences = Table(
