@@ -1,0 +1,1 @@
+"""The weekly and monthly cost report: its figures, its wording and its formats."""
