@@ -1,5 +1,6 @@
 """Calls the HTTP API with the viewer's rights."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -30,6 +31,12 @@ def document(path: str, **params: Any) -> str:
     return text
 
 
+def later(path: str, **params: Any) -> Callable[[], bytes]:
+    """For a download, which Streamlit fetches on another thread when it is asked for."""
+    url, headers = st.secrets["api"] + path, viewer_headers()
+    return lambda: _get(url, headers, params).content
+
+
 def change(method: str, path: str, body: Json | None = None) -> Json:
     reply = _call(method, st.secrets["api"] + path, headers=viewer_headers(), json=body)
     forget()
@@ -42,9 +49,13 @@ def forget() -> None:
 
 @st.cache_data(ttl=_FRESH_SECONDS, max_entries=100, show_spinner=False)
 def _cached(url: str, headers: dict[str, str], params: Json, as_text: bool = False) -> Any:
-    given = {name: value for name, value in params.items() if value is not None}
-    reply = _call("GET", url, headers=headers, params=given | {"wait": "false"})
+    reply = _get(url, headers, params)
     return reply.text if as_text else reply.json()
+
+
+def _get(url: str, headers: dict[str, str], params: Json) -> httpx.Response:
+    given = {name: value for name, value in params.items() if value is not None}
+    return _call("GET", url, headers=headers, params=given | {"wait": "false"})
 
 
 def _call(method: str, url: str, **options: Any) -> httpx.Response:

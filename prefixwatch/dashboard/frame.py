@@ -17,7 +17,9 @@ from prefixwatch.dashboard.screens.welcome import draw_welcome
 from prefixwatch.dashboard.view import BadLink, View, current_view, link, url_params
 from prefixwatch.dashboard.wording import DOT
 
-_REFRESH_SECONDS, _RETRY_SECONDS = 60, 3
+_REFRESH_SECONDS, _CATCH_UP_SECONDS, _RETRY_SECONDS = 60, 11, 3
+_BEHIND = 1000
+"""Fewer records than this wait for analysis only for a moment."""
 
 
 class Screen(NamedTuple):
@@ -46,7 +48,10 @@ def show(screen: Screen, screens: Sequence[Screen]) -> None:
 
     try:
         view = current_view(screen.path, api.get("/v1/choices"))
-        draw_bar(0)
+        alerts = api.get("/v1/alerts", since="1m")["alerts"]
+        draw_bar(sum(alert["state"] == "firing" for alert in alerts))
+        if view.choices["pending_records"] >= _BEHIND:
+            refresh = _CATCH_UP_SECONDS
         # A key for each page, so that nothing of the last one lingers while this one is drawn.
         with st.container(key=f"page-{screen.title}"):
             if view.choices["since"] is None and screen.needs_records:
@@ -76,7 +81,7 @@ def heading(view: View, title: str, caption: str | None = None) -> Iterator[None
             draw_filters(view)
     if caption is None:
         draw_chips(view, but="template" if view.page == "template" else None)
-    if (pending := view.choices["pending_records"]) >= 1000:
+    if (pending := view.choices["pending_records"]) >= _BEHIND:
         note(f"{plural(pending, 'record')} are still being analysed, and not shown yet.", "news")
 
 

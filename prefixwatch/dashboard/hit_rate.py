@@ -6,10 +6,12 @@ from prefixwatch.core.display import percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard.charts import Event, Level, Line, lines
 from prefixwatch.dashboard.markup import card
+from prefixwatch.dashboard.rules import rule_title
 from prefixwatch.dashboard.view import View
 
 _HIT_RATE = Line("Hit rate", "hit_rate", "read", percent)
 _TARGET = Level(0.8, "80% target")
+_MOST_ALERTS = 50
 
 
 def draw_hit_rate(
@@ -41,4 +43,8 @@ def draw_hit_rate(
 
 
 def _alerts(view: View) -> list[Event]:
-    return []
+    return [
+        Event(alert["fired"], f"{alert['template']}: {rule_title(alert['rule'])}", is_alert=True)
+        for alert in view.get("/v1/alerts")["alerts"][:_MOST_ALERTS]
+        if alert["template"] and view.period.since <= view.now - view.age(alert["fired"])
+    ]

@@ -9,6 +9,8 @@ PAGES = {
     "Overview": "",
     "Template": "template",
     "Tasks": "tasks",
+    "Alerts": "alerts",
+    "Reports": "reports",
     "Sources": "sources",
 }
 

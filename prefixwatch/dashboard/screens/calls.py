@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from prefixwatch.core.causes import TITLES
 from prefixwatch.core.display import UNKNOWN, money, number, percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, cells
-from prefixwatch.dashboard.findings import cause_title
 from prefixwatch.dashboard.frame import heading
 from prefixwatch.dashboard.markup import card, draw, note
 from prefixwatch.dashboard.table import Column, Table, figure
@@ -91,7 +91,7 @@ def _input(call: Json) -> int:
 def _verdict(call: Json) -> str:
     if call["cause"]:
         where = f": {call['where']}" if call["where"] else ""
-        return f"{cause_title(call['cause'])}{where}. Missed {compact(call['lost_tokens'])} tokens."
+        return f"{TITLES[call['cause']]}{where}. Missed {compact(call['lost_tokens'])} tokens."
     if call["cache_read"] is None:
         return "Cache reads not reported"
     if call["cache_read"]:

@@ -9,6 +9,7 @@ from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import cells, tiles
 from prefixwatch.dashboard.charts import COSTS, bars
+from prefixwatch.dashboard.findings import draw_dearest
 from prefixwatch.dashboard.frame import draw_heading, draw_no_calls
 from prefixwatch.dashboard.hit_rate import draw_hit_rate
 from prefixwatch.dashboard.markup import card, draw, note
@@ -38,11 +39,12 @@ def draw_overview(view: View) -> None:
     with right, card("Spend"):
         bars(view, points, COSTS, 180)
         _draw_split(total)
+    draw_dearest(view, total)
     _draw_templates(view, stats["rows"])
 
 
 def by_recoverable_cost(rows: Sequence[Json]) -> list[Json]:
-    return sorted(rows, key=lambda row: (-(row.get("recoverable_cost") or 0), -(row["cost"] or 0)))
+    return sorted(rows, key=lambda row: (-(row["recoverable_cost"] or 0), -(row["cost"] or 0)))
 
 
 def _draw_split(total: Json) -> None:
@@ -54,7 +56,6 @@ def _draw_split(total: Json) -> None:
 
 
 def _draw_templates(view: View, rows: Sequence[Json]) -> None:
-    rows = [{"recoverable_cost": None, "reachable_hit_rate": None} | row for row in rows]
     table = Table(view, "templates", by_recoverable_cost(rows))
     names = [row["key"] for row in table.visible()]
     trends = view.get("/v1/sparklines", of=names, step=view.period.step(_SPARKLINE_POINTS))

@@ -8,12 +8,15 @@ import streamlit as st
 from prefixwatch.core.display import percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import tiles
+from prefixwatch.dashboard.actions import draw_outcome
 from prefixwatch.dashboard.charts import Level, Line, bars, lines
 from prefixwatch.dashboard.filters import draw_template_menu
+from prefixwatch.dashboard.findings import draw_causes, draw_fixes
 from prefixwatch.dashboard.frame import draw_heading, draw_no_calls, heading
 from prefixwatch.dashboard.hit_rate import draw_hit_rate
-from prefixwatch.dashboard.markup import card
+from prefixwatch.dashboard.markup import card, note
 from prefixwatch.dashboard.screens.overview import by_recoverable_cost
+from prefixwatch.dashboard.screens.template import renaming
 from prefixwatch.dashboard.screens.template.prompt_map import draw_prompt_map
 from prefixwatch.dashboard.screens.template.replay import draw_gaps, draw_whatif
 from prefixwatch.dashboard.view import View
@@ -36,16 +39,29 @@ def draw_template(view: View) -> None:
         view = replace(view, params={**view.params, "template": [name]})
     with heading(view, name):
         draw_template_menu(view)
+        if view.may_change:
+            renaming.draw_rename(name)
+    draw_outcome(renaming.PLACE)
     total = view.get("/v1/stats")["total"]
     if not tiles.has_calls(total):
-        draw_no_calls(view)
+        if present := renaming.present_name(name):
+            link = (present, view.link(template=present))
+            note("This template has a new name:", "empty", link)
+        else:
+            draw_no_calls(view)
         return
     tiles.draw_tiles(tiles.compared(view, _FIVE, total))
     has_tasks = total["cost_per_success"] is not None
     points = view.get("/v1/series", step=view.period.step(), tasks=has_tasks)["points"]
-    _draw_hit_rate(view, points, total)
+    found = view.get("/v1/findings")["findings"]
+    left, right = st.columns([7, 5])
+    with left:
+        _draw_hit_rate(view, points, total)
+    with right:
+        draw_causes(view, found, total)
     prompt = view.get("/v1/prompt-map")
     draw_prompt_map(prompt)
+    draw_fixes(view, found)
     _draw_other_metrics(view, points)
     left, right = st.columns(2)
     with left:
@@ -56,9 +72,9 @@ def draw_template(view: View) -> None:
 
 def _draw_hit_rate(view: View, points: Sequence[Json], total: Json) -> None:
     more, levels = [], []
-    if total.get("reachable_hit_rate") is not None:
+    if total["reachable_hit_rate"] is not None:
         more.append(Line("Reachable (modelled)", "reachable_hit_rate", "read", percent, "dashed"))
-    if rate := total.get("break_even_hit_rate"):
+    if rate := total["break_even_hit_rate"]:
         levels.append(Level(rate, f"Break-even, {percent(rate)}", "dotted"))
     draw_hit_rate(view, points, 220, more, levels)
 
