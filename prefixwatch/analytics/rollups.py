@@ -92,6 +92,8 @@ MISS_TOTALS: Measures = {
 TASK_MEASURES: Measures = {
     "requests": ONE,
     "priced_requests": when(_v.priced),
+    "cache_read": _read,
+    "reported_input": MEASURES["reported_input"],
     "cost": _v.uncached_cost + _v.read_cost + _v.write_cost + _v.output_cost,
 }
 

@@ -9,6 +9,7 @@ from prefixwatch.core.clock import HOUR, to_datetime
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import exact_sum
+from prefixwatch.store.tables.buckets import bucket_verdicts
 from prefixwatch.store.tables.verdicts import hourly
 
 _LABELS = ("template", "model", "provider", "scope", "source")
@@ -17,24 +18,24 @@ _MOST = 2000
 
 def choices(database: Database) -> Json:
     """The commonest values of each label come first. The span is in whole hours."""
-    column = hourly.c
-    labels = [column[name] for name in _LABELS]
-    requests = exact_sum(column.requests)
-    rows = database.rows(
-        select(*labels, requests, func.min(column.time), func.max(column.time)).group_by(*labels)
-    )
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for *values, count, _, _ in rows:
-        for name, value in zip(_LABELS, values, strict=True):
-            if value:
-                counts[name][value] += int(count)
-    tagged = select(column.tags, requests).where(column.tags != "").group_by(column.tags)
-    for tags, count in database.rows(tagged.order_by(requests.desc()).limit(_MOST)):
-        for name, value in msgspec.json.decode(tags).items():
-            counts["tag"][f"{name}={value}"] += int(count)
+    spans = []
+    for table, end in ((hourly, hourly.c.time + HOUR), (bucket_verdicts, bucket_verdicts.c.until)):
+        labels, tags = [table.c[name] for name in _LABELS], table.c.tags
+        requests = exact_sum(table.c.requests)
+        query = select(*labels, requests, func.min(table.c.time), func.max(end)).group_by(*labels)
+        for *values, count, since, until in database.rows(query):
+            spans += [since, until]
+            for name, value in zip(_LABELS, values, strict=True):
+                if value:
+                    counts[name][value] += int(count)
+        tagged = select(tags, requests).where(tags != "").group_by(tags)
+        for text, count in database.rows(tagged.order_by(requests.desc()).limit(_MOST)):
+            for name, value in msgspec.json.decode(text).items():
+                counts["tag"][f"{name}={value}"] += int(count)
     return {
-        "since": to_datetime(min(row[-2] for row in rows)) if rows else None,
-        "until": to_datetime(max(row[-1] for row in rows) + HOUR) if rows else None,
+        "since": to_datetime(min(spans)) if spans else None,
+        "until": to_datetime(max(spans)) if spans else None,
         **{name: _commonest(counts[name]) for name in (*_LABELS, "tag")},
     }
 

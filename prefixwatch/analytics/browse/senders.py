@@ -3,63 +3,48 @@
 from sqlalchemy import func, select, union_all
 
 from prefixwatch.analytics.browse.totals import totals
-from prefixwatch.analytics.metrics import ratio
+from prefixwatch.analytics.metrics import metrics_of, ratio
 from prefixwatch.analytics.selection import Grouping, Selection
-from prefixwatch.core.clock import HOUR, to_datetime
+from prefixwatch.core.clock import to_datetime
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
-from prefixwatch.store.functions import between
-from prefixwatch.store.tables.verdicts import hourly, verdicts
+from prefixwatch.store.tables.buckets import bucket_verdicts
+from prefixwatch.store.tables.verdicts import hourly
 
-_MOST = 200
+_TOKENS = ("uncached", "cache_read", "cache_write")
 
 
 def senders(database: Database, selection: Selection) -> list[Json]:
     """Latest first. One that is silent in the period is listed too, since that may be the news."""
-    names = ("requests", "judged_requests")
-    counts = totals(database, selection, Grouping(("source",)), names)
-    rows = []
-    for source, last in _last_calls(database).items():
-        requests, judged = counts.get((source,), (0, 0))
-        if requests or not selection.labels:
-            rows.append(
-                {
-                    "source": source or None,
-                    "last_call": to_datetime(last),
-                    "requests": requests,
-                    "fingerprinted": ratio(judged, requests),
-                }
-            )
-    return sorted(rows, key=lambda row: row["last_call"], reverse=True)
+    counts = totals(database, selection, Grouping(("source",)), ("requests", "judged_requests"))
+    lasts = (
+        select(table.c.source, func.max(time)).group_by(table.c.source)
+        for table, time in ((hourly, hourly.c.last_time), (bucket_verdicts, bucket_verdicts.c.time))
+    )
+    latest = dict(sorted(database.rows(union_all(*lasts)), key=lambda row: row[1]))
+    return [
+        {
+            "source": source or None,
+            "last_call": to_datetime(last),
+            "requests": metrics_of(counts[source,]).requests,
+            "fingerprinted": ratio(counts[source,]["judged_requests"], counts[source,]["requests"]),
+        }
+        for source, last in sorted(latest.items(), key=lambda pair: -pair[1])
+        if (source,) in counts or not selection.labels
+    ]
 
 
 def unpriced_models(database: Database, selection: Selection) -> list[Json]:
-    names = ("requests", "priced_requests", "uncached", "cache_read", "cache_write", "priced_input")
+    names = ("requests", "priced_requests", "priced_input", *_TOKENS)
     found = totals(database, selection, Grouping(("model", "provider")), names)
-    rows = [
+    metrics = {key: metrics_of(sums) for key, sums in sorted(found.items())}
+    return [
         {
             "model": model,
             "provider": provider or None,
-            "requests": requests - priced,
-            "input": sum(tokens) - priced_input,
+            "requests": each.unpriced_requests or None,
+            "input": each.unpriced_input,
         }
-        for (model, provider), (requests, priced, *tokens, priced_input) in sorted(found.items())
-        if priced < requests
+        for (model, provider), each in sorted(metrics.items(), key=lambda m: -m[1].unpriced_input)
+        if each.unpriced_requests or each.unpriced_input
     ]
-    return sorted(rows, key=lambda row: -row["input"])
-
-
-def _last_calls(database: Database) -> dict[str, int]:
-    latest = func.max(hourly.c.time)
-    by_source = select(hourly.c.source, latest).group_by(hourly.c.source)
-    times = dict(database.rows(by_source.order_by(latest.desc()).limit(_MOST)))
-    exact = [
-        select(verdicts.c.source, func.max(verdicts.c.time))
-        .where(between(verdicts, hour, hour + HOUR))
-        .group_by(verdicts.c.source)
-        for hour in set(times.values())
-    ]
-    for source, time in database.rows(union_all(*exact)) if exact else ():
-        if source in times:
-            times[source] = max(times[source], time)
-    return times

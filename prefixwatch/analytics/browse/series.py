@@ -9,9 +9,10 @@ import msgspec
 from sqlalchemy import ColumnElement, Table, case
 
 from prefixwatch.analytics.browse.totals import totals
-from prefixwatch.analytics.metrics import metrics_of, ratio
+from prefixwatch.analytics.buckets.sums import usage_sums
+from prefixwatch.analytics.metrics import has_usage, metrics_of, ratio
 from prefixwatch.analytics.selection import BadQuestion, Grouping, Selection, zone_offsets
-from prefixwatch.analytics.sums import call_sums, task_sums
+from prefixwatch.analytics.sums import task_sums
 from prefixwatch.core.clock import DAY, HOUR, to_datetime
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
@@ -51,14 +52,14 @@ def series(
 ) -> list[Json]:
     """A point for each step that has calls. A task counts in each step that it has calls in."""
     steps = _steps(selection, now, step)
-    sums = call_sums(database, selection, steps, now)
+    sums = usage_sums(database, selection, steps, now)
     if with_tasks:
         for key, tasks in task_sums(database, selection, steps).items():
             sums[key].update(tasks)
     return [
         _span(steps, local) | _metrics(group, with_tasks)
         for (local,), group in sorted(sums.items())
-        if group["requests"] or group["uncached"] or group["cache_read"]
+        if has_usage(group)
     ]
 
 
@@ -70,8 +71,10 @@ def sparklines(
     names = ("cache_read", "reported_input")
     found = totals(database, selection, steps, names, lambda t: t.c.template.in_(templates))
     lines: dict[str, list[Json]] = {name: [] for name in templates}
-    for (name, local), (read, reported) in sorted(found.items()):
-        lines[name].append(_span(steps, local) | {"hit_rate": ratio(read, reported)})
+    for (name, local), sums in sorted(found.items()):
+        if name in lines:
+            rate = ratio(sums["cache_read"], sums["reported_input"])
+            lines[name].append(_span(steps, local) | {"hit_rate": rate})
     return lines
 
 

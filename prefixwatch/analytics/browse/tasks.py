@@ -3,19 +3,20 @@
 from collections import Counter
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import Subquery, case, func, select
 
 from prefixwatch.analytics.browse.totals import PER_CALL
 from prefixwatch.analytics.metrics import ratio
 from prefixwatch.analytics.prices import PICODOLLARS
 from prefixwatch.analytics.rollups import ZERO
 from prefixwatch.analytics.selection import Selection
+from prefixwatch.analytics.sums import rolled_up
 from prefixwatch.core.clock import to_datetime
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, exact_sum
 from prefixwatch.store.tables.facts import outcomes
-from prefixwatch.store.tables.verdicts import verdicts
+from prefixwatch.store.tables.verdicts import task_hourly, verdicts
 
 _FEWEST_STEPS = (1, 2, 3, 5, 9, 17, 33, 65)
 _SUMS = ("requests", "priced_requests", "cost", "cache_read", "reported_input")
@@ -24,12 +25,10 @@ _DETAILS = (*_SUMS, "lost_cost", "judged_requests")
 
 def by_steps(database: Database, selection: Selection) -> list[Json]:
     """A step is one call. Only a task's selected calls count."""
-    key = verdicts.c.task_key
-    summed = (exact_sum(PER_CALL[name]).label(f"sum_{name}") for name in _SUMS)
-    tasks = select(*summed).where(_chosen(selection), key != ZERO).group_by(key).subquery("tasks")
+    tasks = _per_task(selection, *_SUMS)
     steps = tasks.c.sum_requests
     band = case(*((steps >= fewest, fewest) for fewest in reversed(_FEWEST_STEPS)), else_=1)
-    banded = select(band.label("band"), *tasks.c).subquery()
+    banded = select(band.label("band"), *list(tasks.c)[1:]).subquery()
     _, *parts = banded.c
     query = select(banded.c.band, func.count(), *map(exact_sum, parts)).group_by(banded.c.band)
     rows = []
@@ -52,10 +51,14 @@ def dearest(
     database: Database, selection: Selection, label: Literal["task", "conversation"], limit: int
 ) -> list[Json]:
     """Ranks by cost alone, which is quick, and then reads the rest of only the dearest."""
-    chosen = _chosen(selection)
-    key, unset = (verdicts.c.task_key, ZERO) if label == "task" else (verdicts.c.conversation, "")
-    ranking = select(key).where(chosen, key != unset).group_by(key)
-    ranking = ranking.order_by(exact_sum(PER_CALL["cost"]).desc(), key)
+    chosen = between(verdicts, selection.since, selection.until) & selection.matches(verdicts)
+    if label == "task":
+        key, tasks = verdicts.c.task_key, _per_task(selection, "cost")
+        ranking = select(tasks.c.task_key).order_by(tasks.c.sum_cost.desc(), tasks.c.task_key)
+    else:
+        key = verdicts.c.conversation
+        ranking = select(key).where(chosen, key != "").group_by(key)
+        ranking = ranking.order_by(exact_sum(PER_CALL["cost"]).desc(), key)
     keys = [key for (key,) in database.rows(ranking.limit(limit))]
     if not keys:
         return []
@@ -73,8 +76,12 @@ def dearest(
     ]
 
 
-def _chosen(selection: Selection) -> ColumnElement[bool]:
-    return between(verdicts, selection.since, selection.until) & selection.matches(verdicts)
+def _per_task(selection: Selection, *names: str) -> Subquery:
+    totals = {name: exact_sum(PER_CALL[name]) for name in names}
+    rows = rolled_up(selection, task_hourly, verdicts, totals, "task_key")
+    sums = (exact_sum(rows.c[name]).label(f"sum_{name}") for name in names)
+    key = rows.c.task_key
+    return select(key, *sums).where(key != ZERO).group_by(key).subquery("tasks")
 
 
 def _outcomes(database: Database, keys: list[int]) -> dict[int, bool]:

@@ -1,12 +1,13 @@
 """Sums a few measures, for questions that would be slow if they summed them all."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from sqlalchemy import ColumnElement, Table, select, true, union_all
 
+from prefixwatch.analytics.buckets.sums import stand_in_sums
 from prefixwatch.analytics.rollups import MEASURES, TASK_MEASURES
 from prefixwatch.analytics.selection import Grouping, Selection, sources
+from prefixwatch.analytics.sums import Sums, collect
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import exact_sum
 from prefixwatch.store.tables.verdicts import hourly, verdicts
@@ -20,7 +21,8 @@ def totals(
     grouping: Grouping,
     names: Sequence[str],
     where: Callable[[Table], ColumnElement[bool]] = lambda _: true(),
-) -> dict[tuple[Any, ...], list[int]]:
+) -> Sums:
+    """Buckets that stand in for calls are added, with all their measures and no `where`."""
     parts = []
     for table, chosen in sources(selection, grouping, hourly):
         measures = PER_CALL if table is verdicts else dict(table.c)
@@ -29,4 +31,7 @@ def totals(
     every = list(union_all(*parts).subquery("parts").c)
     keys, summed = every[: len(grouping.by)], every[len(grouping.by) :]
     rows = database.rows(select(*keys, *map(exact_sum, summed)).group_by(*keys))
-    return {row[: len(keys)]: [int(part or 0) for part in row[len(keys) :]] for row in rows}
+    sums = collect(rows, list(names))
+    for key, polled in stand_in_sums(database, selection, grouping).items():
+        sums[key].update(polled)
+    return sums

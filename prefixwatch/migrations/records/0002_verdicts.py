@@ -67,7 +67,7 @@ def upgrade() -> None:
         "task_hourly",
         *required(INTEGER, "time"),
         *required(TEXT, DIMENSIONS),
-        *required(INTEGER, "task_key requests priced_requests"),
+        *required(INTEGER, "task_key requests priced_requests cache_read reported_input"),
         *required(MONEY, "cost"),
         info={"key": ("time", *DIMENSIONS.split(), "task_key")},
     )

@@ -84,7 +84,7 @@ task_hourly = Table(
     RECORDS,
     *integers("time"),
     *strings(*DIMENSIONS),
-    *integers("task_key", "requests", "priced_requests"),
+    *integers("task_key", "requests", "priced_requests", "cache_read", "reported_input"),
     Column("cost", Numeric(38, 0), nullable=False),
     info={"key": ("time", *DIMENSIONS, "task_key")},
 )
