@@ -86,11 +86,15 @@ def lines(
 
 
 def bars(
-    view: View, points: Sequence[Json], costs: Sequence[tuple[str, str, str]], height: int
+    view: View,
+    points: Sequence[Json],
+    costs: Sequence[tuple[str, str, str]],
+    height: int,
+    lacking: str = "No cost is known for these calls.",
 ) -> None:
     """Money in each step, stacked. Each part has a colour, a label and a field."""
     if all(point[costs[0][2]] is None for point in points):
-        note("No cost is known for these calls.", "empty")
+        note(lacking, "empty")
         return
     axis, rows = _Axis(view, top=8), []
     for point in points:

@@ -61,7 +61,9 @@ def draw_fixes(view: View, found: Sequence[Json]) -> None:
 
 
 def _draw_none(total: Json) -> None:
-    if total["prefix_stability"] is None:
+    if total["basis"] == "buckets":
+        note("Unavailable: a provider's totals show no causes. The hooks do.", "empty")
+    elif total["prefix_stability"] is None:
         note("Nothing found. Counts alone show few causes; the hooks show them all.", "empty")
     else:
         note("Nothing to fix in this period.", "empty")

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from prefixwatch.core.bucket import TRUSTED_COVERAGE
 from prefixwatch.core.clock import parse_time
 from prefixwatch.core.display import money, percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard.markup import draw
 from prefixwatch.dashboard.view import View
-from prefixwatch.dashboard.wording import ABOUT, cents
+from prefixwatch.dashboard.wording import ABOUT, AT_MOST, cents
 
 _UP, _DOWN = "\N{BLACK UP-POINTING TRIANGLE}", "\N{BLACK DOWN-POINTING TRIANGLE}"
 
@@ -32,13 +33,20 @@ class Metric:
     """1 if more is better, -1 if less is, 0 if neither."""
     meaning: str
     lacking: str = "No known price"
-    """Why it may be unknown."""
     is_sum: bool = False
+
+    def why_unknown(self, metrics: Json) -> str:
+        needs_hooks = self in (WASTED, PER_SUCCESS) and metrics["basis"] == "buckets"
+        return STABILITY.lacking if needs_hooks else self.lacking
 
     def shown(self, metrics: Json) -> str:
         value = metrics[self.field]
-        is_estimate = self.field == "wasted_write_cost" and metrics["wasted_estimated"]
-        return (ABOUT if is_estimate and value else "") + self.show(value)
+        if self is not WASTED or not value:
+            return self.show(value)
+        # A process that is not hooked may have read the write.
+        if (coverage := metrics.get("coverage")) is not None and coverage < TRUSTED_COVERAGE:
+            return AT_MOST + self.show(value)
+        return ABOUT * bool(metrics["wasted_estimated"]) + self.show(value)
 
 
 SPEND = Metric("Spend", "cost", cents, 0, "At list prices or your own rates.", is_sum=True)
@@ -113,8 +121,7 @@ def _tile(metric: Metric, total: Json, before: Json) -> Tile:
     now, then = total[metric.field], before.get(metric.field)
     tile = Tile(metric.label, metric.shown(total), meaning=metric.meaning)
     if now is None:
-        needs_hooks = metric is WASTED and total["cost"] is not None
-        return tile._replace(remark=STABILITY.lacking if needs_hooks else metric.lacking)
+        return tile._replace(remark=metric.why_unknown(total))
     if then is None:
         return tile._replace(remark="No earlier period to compare")
     if metric.show is percent:

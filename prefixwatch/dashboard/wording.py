@@ -6,6 +6,7 @@ from prefixwatch.core.clock import DAY, HOUR, MINUTE
 from prefixwatch.core.display import UNKNOWN, money, plural
 
 ABOUT = "\N{ALMOST EQUAL TO}\N{NARROW NO-BREAK SPACE}"
+AT_MOST = "\N{LESS-THAN OR EQUAL TO}\N{NARROW NO-BREAK SPACE}"
 DOT = " \N{MIDDLE DOT} "
 
 

@@ -1,9 +1,10 @@
 """What it all costs, and what to fix first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import streamlit as st
 
+from prefixwatch.core.bucket import TRUSTED_COVERAGE
 from prefixwatch.core.clock import parse_time
 from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
 from prefixwatch.core.usage import Json
@@ -15,7 +16,7 @@ from prefixwatch.dashboard.hit_rate import draw_hit_rate
 from prefixwatch.dashboard.markup import card, draw, note
 from prefixwatch.dashboard.table import Column, Table, figure
 from prefixwatch.dashboard.view import View
-from prefixwatch.dashboard.wording import cents, estimated
+from prefixwatch.dashboard.wording import cents, compact, estimated
 
 _HEADLINE = (tiles.SPEND, tiles.SAVED, tiles.WASTED, tiles.HIT_RATE, tiles.EFFECTIVE)
 _SPARKLINE_POINTS = 31
@@ -29,9 +30,8 @@ def draw_overview(view: View) -> None:
         draw_no_calls(view)
         return
     tiles.draw_tiles(tiles.compared(view, _HEADLINE, total))
-    if unpriced := total["unpriced_requests"]:
-        words = f"Costs leave out {plural(unpriced, 'request')} with no known price."
-        note(words, "news", ("See which models", view.link("sources")))
+    if caveats := " ".join(_caveats(total)):
+        note(caveats, "news", ("See the sources", view.link("sources")))
     points = view.get("/v1/series", step=view.period.step())["points"]
     left, right = st.columns([7, 5])
     with left:
@@ -45,6 +45,19 @@ def draw_overview(view: View) -> None:
 
 def by_recoverable_cost(rows: Sequence[Json]) -> list[Json]:
     return sorted(rows, key=lambda row: (-(row["recoverable_cost"] or 0), -(row["cost"] or 0)))
+
+
+def _caveats(total: Json) -> Iterator[str]:
+    if total["basis"] == "buckets":
+        yield "These are the providers' own totals. Waste, stability and causes take the hooks."
+    elif total["basis"] == "both":
+        yield "The providers' own totals stand in where there are no records."
+    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
+        yield f"Records cover {percent(total['coverage'])} of the input, so waste may be lower."
+    if requests := total["unpriced_requests"]:
+        yield f"Costs leave out {plural(requests, 'request')} with no known price."
+    elif tokens := total["unpriced_input"]:
+        yield f"Costs leave out {compact(tokens)} input tokens with no known price."
 
 
 def _draw_split(total: Json) -> None:

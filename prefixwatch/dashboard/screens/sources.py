@@ -8,6 +8,7 @@ from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, cells
 from prefixwatch.dashboard.frame import draw_heading
 from prefixwatch.dashboard.markup import card, note
+from prefixwatch.dashboard.screens.polled import draw_engines, draw_reconciliation
 from prefixwatch.dashboard.table import Column, Table, figure
 from prefixwatch.dashboard.view import View
 from prefixwatch.dashboard.wording import ago, cents, compact, sentence
@@ -17,6 +18,8 @@ def draw_sources(view: View) -> None:
     draw_heading(view, "Sources")
     found = view.get("/v1/sources")
     _draw_senders(view, found["sources"])
+    draw_reconciliation(view)
+    draw_engines(view)
     _draw_response_cache(view)
     left, right = st.columns(2)
     with left:

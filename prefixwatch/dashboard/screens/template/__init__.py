@@ -62,7 +62,9 @@ def draw_template(view: View) -> None:
     prompt = view.get("/v1/prompt-map")
     draw_prompt_map(prompt)
     draw_fixes(view, found)
-    _draw_other_metrics(view, points)
+    _draw_other_metrics(view, points, total)
+    if total["basis"] == "buckets":
+        return
     left, right = st.columns(2)
     with left:
         draw_gaps(view)
@@ -79,13 +81,19 @@ def _draw_hit_rate(view: View, points: Sequence[Json], total: Json) -> None:
     draw_hit_rate(view, points, 220, more, levels)
 
 
-def _draw_other_metrics(view: View, points: Sequence[Json]) -> None:
+def _draw_other_metrics(view: View, points: Sequence[Json], total: Json) -> None:
     wasted, stability, effective, success = st.columns(4)
     with wasted, card(tiles.WASTED.label):
-        bars(view, points, [("loss", "Wasted", tiles.WASTED.field)], _SMALL)
+        bars(
+            view,
+            points,
+            [("loss", "Wasted", tiles.WASTED.field)],
+            _SMALL,
+            tiles.WASTED.why_unknown(total),
+        )
     with stability, card(tiles.STABILITY.label, legend=[("plain dotted", "Static")]):
         lines(view, points, _STABILITY, _SMALL, lacking=tiles.STABILITY.lacking)
     for column, metric in ((effective, tiles.EFFECTIVE), (success, tiles.PER_SUCCESS)):
         with column, card(metric.label):
             line = Line(metric.label, metric.field, "plain")
-            lines(view, points, [line], _SMALL, lacking=metric.lacking)
+            lines(view, points, [line], _SMALL, lacking=metric.why_unknown(total))
