@@ -1,0 +1,5 @@
+"""The response cache: answers a repeated question without calling the provider."""
+
+from prefixwatch.client.responses.cache import ResponseCache
+
+__all__ = ["ResponseCache"]

@@ -1,0 +1,184 @@
+"""The English that the near-miss check knows. Every list is general: none is about one trade."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _groups(text: str) -> list[list[str]]:
+    return [group.split() for group in text.replace("\n", ";").split(";") if group.strip()]
+
+
+CONTRACTIONS = {
+    "cannot": "can not",
+    "can't": "can not",
+    "won't": "will not",
+    "shan't": "shall not",
+    "ain't": "is not",
+    "unable": "not able",
+    "cant": "can not",
+    "wont": "will not",
+    **{
+        f"{verb}nt": f"{verb} not"
+        for verb in _words("do does did is are was were has have had could would should")
+    },
+    **{f"{word}s": f"{word} is" for word in ("what", "where", "how", "that", "there")},
+    "im": "i am",
+    "ive": "i have",
+}
+
+NEGATIONS = _words("not no never without none nothing nobody nowhere neither nor except non")
+
+# Adding one of these turns a question round, as a negation would.
+REVERSING = _words("avoid stop prevent free lack cancel undo reverse instead rather skip ignore")
+
+# Common in English, and no word of another large language that is written in Latin letters.
+TELLTALES = _words("""
+    the my your what how why when where which who can could would should does did is are have has
+    not this that with you it please need from about and there be get were for of any
+""")
+
+# These shape a sentence without saying what it is about.
+GRAMMAR = _words("""
+    a an the this that these those there here it its i me my mine myself we us our ours you your
+    yours they them their am is are was were be been being do does did doing done have has had
+    having can could will would shall should may might must of to from into onto in on at by for
+    with about as if and or but so then than because since what which who whom whose when where why
+    how any some just really please also still already even actually currently now again very
+    such via
+""")
+
+# These make a request polite or indirect.
+COURTESIES = _words("""
+    hi hello hey thanks thank kindly tell know let like want wish need wonder help assist explain
+    able possible way go going try think seem look believe sure exactly get got give show find see
+    notice question information info advise anyone someone somebody something anything thing
+    reason happen kind type sort process procedure step possibly maybe simply curious interested
+    make say mean ask cause purpose assistance perform attempt certain necessary though else
+    anymore actual somehow
+""")
+
+QUESTION_WORDS = {
+    "why": "why",
+    "how come": "why",
+    "when": "when",
+    "how long": "when",
+    "how soon": "when",
+    "what time": "when",
+    "where": "where",
+    "who": "who",
+    "whom": "who",
+    "whose": "who",
+    "how much": "how much",
+    "how many": "how many",
+    "how often": "how often",
+    "how far": "how far",
+    "how old": "how old",
+}
+
+NUMBERS = dict(
+    zip(
+        """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+        fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty
+        ninety""".split(),  # noqa: SIM905
+        map(str, (*range(20), *range(20, 100, 10))),
+        strict=True,
+    )
+)
+
+# Like a number, each of these must stand in both questions, in the same order.
+EXACT = _words("""
+    hundred thousand million billion dozen half quarter double triple once twice
+    first second third fourth fifth sixth seventh eighth ninth tenth last next previous
+    january february march april june july august september october november december
+    jan feb mar apr jun jul aug sep sept oct nov dec
+    monday tuesday wednesday thursday friday saturday sunday weekend weekday
+    today tomorrow yesterday tonight morning afternoon evening night noon midnight ago
+    spring summer autumn winter minute hour day week month year hourly daily weekly monthly yearly
+    annual yet since until few several both north south east west plus minus only all every
+    he she him her his hers
+""")
+
+# The word after one of these has a role that the other question must give it too.
+ROLES = {
+    **{word: ("direction", word) for word in ("from", "than", "by")},
+    **dict.fromkeys(("to", "into", "onto"), ("direction", "to")),
+    **dict.fromkeys(("my", "our"), ("owner", "asker")),
+    **{word: ("owner", word) for word in ("your", "their")},
+}
+OBJECTS = _words("me you them")
+PLACES = _words("in at for from into onto on with near")
+
+TENSES = {
+    **dict.fromkeys(("is", "are", "do", "does"), "present"),
+    **dict.fromkeys(("was", "were", "did"), "past"),
+    "will": "future",
+}
+
+IRREGULAR = {
+    form: base
+    for base, *forms in _groups("""
+        pay paid; send sent; take took taken; make made; lose lost; steal stole stolen; buy bought
+        sell sold; go went gone; get got gotten; give gave given; find found; see saw seen
+        show shown; know knew known; think thought; tell told; say said; come came; keep kept
+        forget forgot forgotten; freeze froze frozen; withdraw withdrew withdrawn withdrawal
+        write wrote written; break broke broken; spend spent; win won; rise rose risen
+        fall fell fallen; lend lent; hide hid hidden; begin began begun; choose chose chosen
+        use used using; go going; try trying; run ran; build built
+        child children; man men; woman women; person people
+    """)
+    for form in forms
+}
+
+SYNONYMS = _groups("""
+    buy purchase; start begin; finish complete; fix repair mend resolve solve
+    problem issue trouble; wrong incorrect; right correct; change modify alter edit update
+    delete erase; cost price; fee charge; big large; small little; fast quick quickly
+    phone telephone mobile; picture photo image; extra additional; money funds
+    show appear display; decline reject refuse deny; allow permit; choose pick select
+    verify confirm; calculate determine; child kid; feature option;
+    find locate; abroad overseas; receive get obtain; work function
+    car automobile; movie film; shop store; repeat duplicate; need require
+""")
+
+# Each line is one choice, with `/` between its sides.
+OPPOSITES = [
+    [side.split() for side in line.split("/")]
+    for line in """
+        on enable activate / off disable deactivate
+        up increase raise rise grow more higher / down decrease reduce lower fall drop shrink less
+        more larger bigger longer above over / fewer less smaller shorter below under
+        maximum max most highest largest biggest best / minimum min least lowest smallest worst
+        add create insert attach install include / remove delete erase detach uninstall exclude
+        open start begin resume join / close stop end pause leave cancel quit
+        buy purchase / sell
+        send outgoing / receive incoming
+        deposit / withdraw
+        credit / debit
+        import upload / export download
+        in inside / out outside
+        before early earlier / after late later
+        accept approve allow / decline reject refuse deny block forbid
+        succeed pass win gain profit / fail lose loss
+        borrow / lend
+        arrive arrival / depart departure
+        new / old
+        good better advantage pro / bad worse disadvantage con
+        true / false
+        hot warm / cold
+        cheap cheaper cheapest / expensive
+        fast faster / slow slower
+        public / private
+        domestic / international
+        left / right
+        push / pull
+        show / hide
+        upgrade / downgrade
+        ascending / descending
+        for / against
+        and / or
+        must / may
+    """.strip().splitlines()
+]
+
+NEGATING_PREFIXES = ("un", "dis", "de", "in", "im", "ir", "il", "non", "anti", "mis", "a")

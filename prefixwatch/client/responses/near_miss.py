@@ -1,0 +1,115 @@
+"""Refuses a stored question that is close in meaning but asks for something else.
+
+Embeddings put "Paris to Rome" and "Rome to Paris" at 0.999, so no threshold is safe alone. This
+reads the words. When in doubt it refuses: a miss costs one call, and a wrong answer costs trust.
+"""
+
+from collections.abc import Callable
+from itertools import combinations, pairwise
+
+from prefixwatch.client.responses import english
+from prefixwatch.client.responses.question import Question, is_english, read_question, stem
+
+_SIDES = [
+    (frozenset(map(stem, ours)), frozenset(map(stem, theirs)))
+    for one, other in english.OPPOSITES
+    for ours, theirs in ((one, other), (other, one))
+]
+_REVERSING = frozenset(map(stem, english.REVERSING))
+
+
+def leeway(asked: str, stored: str) -> float | None:
+    """The share of the allowed distance that two questions get, or `None` if they must not match.
+
+    The fewer words of content they share, the more of their meaning hangs on the small words.
+    """
+    if difference(asked, stored):
+        return None
+    a, b = read_question(asked), read_question(stored)
+    shared = len(set(a.content) & set(b.content))
+    return 1 if a.words == b.words else min(max((shared - 1) / 3, 0.1), 1)
+
+
+def difference(asked: str, stored: str) -> str | None:
+    """The first way in which two questions may need different answers."""
+    a, b = read_question(asked), read_question(stored)
+    if not (is_english(asked) and is_english(stored)):
+        is_same = a.words == b.words and a.exact == b.exact
+        return None if is_same else "wording, in a language that is not English"
+    return next((name for name, check in CHECKS.items() if check(a, b) or check(b, a)), None)
+
+
+def _negates_otherwise(a: Question, b: Question) -> bool:
+    if len(a.negated) != len(b.negated) or _REVERSING & a.stems - b.stems:
+        return True
+    # With two clauses it matters which of them is denied.
+    return a.negated != b.negated and bool({"and", "but", "while"}.intersection(a.words))
+
+
+def _names_another(a: Question, b: Question) -> bool:
+    # "US" is not "us", but "Paris" is "paris".
+    return any(name not in b.words or stem(name) not in b.content for name in a.names - b.names)
+
+
+def _asks_otherwise(a: Question, b: Question) -> bool:
+    if a.asks and b.asks and a.asks != b.asks:
+        return True
+    first, second = _tense(a), _tense(b)
+    return bool(first and second and first != second)
+
+
+def _tense(question: Question) -> str | None:
+    """Of a question about a fact, such as "who was" or "when will"."""
+    for word, verb in pairwise(question.words):
+        if word in ("who", "when", "where", "what", "which", "much", "many"):
+            return english.TENSES.get(verb)
+    return None
+
+
+def _has_opposites(a: Question, b: Question) -> bool:
+    own = a.stems - b.stems
+    if any(own & ours and b.stems & theirs for ours, theirs in _SIDES):
+        return True
+    stems = (stem for stem in b.stems if len(stem) > 2)
+    return any(prefix + stem in own for stem in stems for prefix in english.NEGATING_PREFIXES)
+
+
+def _swaps_direction(a: Question, b: Question) -> bool:
+    roles = {(word, kind) for word, kind, _ in b.roles}
+    if any(role[:2] in roles and role not in b.roles for role in a.roles):
+        return True
+    shared = [word for word in a.order if a.order.count(word) == b.order.count(word) == 1]
+    place = {word: b.order.index(word) for word in shared}
+    things = [(index, word) for index, word in enumerate(shared) if word in a.content]
+    for (start, first), (end, last) in combinations(things, 2):
+        # Two things that trade places around a word: "Ann owes Bo", "Bo owes Ann".
+        if any(place[last] < place[word] < place[first] for word in shared[start + 1 : end]):
+            return True
+        is_compound = place[first] - place[last] == a.order.index(last) - a.order.index(first) == 1
+        if is_compound or (place[last] < place[first] and "who" in a.asks):
+            return True
+    return False
+
+
+def _changes_subject(a: Question, b: Question) -> bool:
+    own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
+    return bool(own and set(b.content) - shared) or not shared
+
+
+def _narrows(a: Question, b: Question) -> bool:
+    """It adds a word that picks out a special case: "my admin password", "on Ubuntu"."""
+    own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
+    return bool(own & a.placed) or any(x in own and y in shared for x, y in pairwise(a.order))
+
+
+# Each is tried both ways round.
+CHECKS: dict[str, Callable[[Question, Question], bool]] = {
+    "number, id or date": lambda a, b: a.exact != b.exact,
+    "negation": _negates_otherwise,
+    "opposite": _has_opposites,
+    "name": _names_another,
+    "subject": _changes_subject,
+    "detail": _narrows,
+    "kind of question": _asks_otherwise,
+    "direction": _swaps_direction,
+}

@@ -1,0 +1,85 @@
+"""Finds a stored answer to the same question in other words."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prefixwatch.client.responses.near_miss import leeway
+from prefixwatch.client.responses.question import is_english
+from prefixwatch.client.responses.signatures import SIGNATURE_BYTES
+from prefixwatch.client.responses.store import Entry, Meaning, Store
+
+MAX_QUESTION_LENGTH = 2000
+_BITS = SIGNATURE_BYTES * 8
+
+Embedder = Callable[[str], Sequence[float] | NDArray[np.float32] | None]
+Verifier = Callable[[str, str], bool]
+
+
+class Match(NamedTuple):
+    entry: Entry
+    question: str
+    similarity: float
+
+
+class Matcher:
+    def __init__(self, embedder: Embedder | None, verify: Verifier | None, least: float) -> None:
+        self._is_default = embedder is None
+        if embedder is None:
+            from prefixwatch.client.responses.embedding import OnnxEmbedder
+
+            embedder = OnnxEmbedder()
+        self._embed, self._verify, self._least = embedder, verify, least
+        self.name = str(
+            getattr(embedder, "name", getattr(embedder, "__qualname__", type(embedder)))
+        )
+        # Each bit differs with a chance of angle / pi. Four deviations leave out next to nothing.
+        expected = _BITS * math.acos(least) / math.pi
+        self._bits = math.ceil(expected + 4 * math.sqrt(expected))
+
+    def meaning_of(self, question: str, group: str) -> Meaning | None:
+        """`None` for text beyond the embedder's window or languages."""
+        if len(question) > MAX_QUESTION_LENGTH or (self._is_default and not is_english(question)):
+            return None
+        embedded = self._embed(question)
+        if embedded is None:
+            return None
+        vector = np.asarray(embedded, np.float32)
+        vector = vector / np.linalg.norm(vector)
+        signature = np.packbits(np.einsum("ij,j->i", _planes(len(vector)), vector) > 0).tobytes()
+        return Meaning(
+            f"{group}.{len(vector)}", question, vector.astype("<f2").tobytes(), signature
+        )
+
+    def best_match(self, store: Store, asked: Meaning) -> Match | None:
+        matches = [
+            Match(entry, stored.question, float(_vector(stored) @ _vector(asked)))
+            for entry in store.nearest(asked.group, asked.signature, self._bits)
+            if (stored := entry.meaning)
+        ]
+        for match in sorted(matches, key=lambda match: -match.similarity):
+            if match.similarity >= self._least and self._passes(asked.question, match):
+                return match
+        return None
+
+    def _passes(self, asked: str, match: Match) -> bool:
+        if self._verify:
+            return self._verify(asked, match.question)
+        share = leeway(asked, match.question)
+        return share is not None and 1 - match.similarity <= share * (1 - self._least)
+
+
+def _vector(meaning: Meaning) -> NDArray[np.float32]:
+    return np.frombuffer(meaning.vector, "<f2").astype(np.float32)
+
+
+@cache
+def _planes(dimensions: int) -> NDArray[np.float32]:
+    """The same in every process: Python keeps this generator's bytes stable, and NumPy does not."""
+    noise = np.frombuffer(random.Random(0).randbytes(_BITS * dimensions), np.int8)
+    return (noise.astype(np.float32) + np.float32(0.5)).reshape(_BITS, dimensions)
