@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from prefixwatch.client.labels import template as template
     from prefixwatch.client.labels import tenant as tenant
     from prefixwatch.client.serverless import serverless as serverless
+    from prefixwatch.client.responses import ResponseCache as ResponseCache
     from prefixwatch.client.tasks import current_task as current_task
     from prefixwatch.client.tasks import report_task as report_task
     from prefixwatch.client.tasks import task as task
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Each name is imported at first use, so that `import prefixwatch` costs an app next to nothing.
 _HOMES = {
+    "ResponseCache": "client.responses",
     "conversation": "client.labels",
     "current_task": "client.tasks",
     "delivery": "client.export.exporter",

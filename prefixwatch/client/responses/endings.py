@@ -7,7 +7,7 @@ from enum import Enum, auto
 import msgspec
 
 from prefixwatch.client.call import Answer
-from prefixwatch.core.usage import Json
+from prefixwatch.core.usage import Json, dig
 from prefixwatch.core.wire.framing import read_events
 
 _REASON_FIELDS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "status")
@@ -51,6 +51,6 @@ def _reasons(event: Json) -> Iterator[str]:
         yield "error"
     inner = [event.get(name) for name in ("delta", "response", "interaction")]
     for holder in (event, *inner, *(event.get("choices") or event.get("candidates") or ())):
-        for field in _REASON_FIELDS if isinstance(holder, dict) else ():
-            if (reason := holder.get(field)) and isinstance(reason, str):
+        for field in _REASON_FIELDS:
+            if (reason := dig(holder, field)) and isinstance(reason, str):
                 yield reason.lower()

@@ -29,8 +29,7 @@ def test_a_hit_is_what_the_sdk_gave_and_is_recorded_apart(way, provider, records
 
     first, *hits = ask("Hi there"), ask("Hi there"), ask(" hi  THERE")
     assert len(provider.received) == 1
-    assert [way.content(hit) for hit in hits] == [way.content(first)] * 2
-    assert [type(hit) for hit in hits] == [type(first)] * 2
+    assert hits == [first, first]
     assert [row.get("served_by") for row in records()] == [None, "exact", "normalized"]
 
 
