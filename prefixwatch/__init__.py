@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from prefixwatch.client.labels import template as template
     from prefixwatch.client.labels import tenant as tenant
     from prefixwatch.client.serverless import serverless as serverless
+    from prefixwatch.client.optimizing import optimize as optimize
     from prefixwatch.client.responses import ResponseCache as ResponseCache
     from prefixwatch.client.tasks import current_task as current_task
     from prefixwatch.client.tasks import report_task as report_task
@@ -27,6 +28,7 @@ _HOMES = {
     "current_task": "client.tasks",
     "delivery": "client.export.exporter",
     "flush": "client.export.exporter",
+    "optimize": "client.optimizing",
     "report_task": "client.tasks",
     "serverless": "client.serverless",
     "tags": "client.labels",
