@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 from typing import Any
+from urllib.parse import urlencode
 
 from anthropic import _base_client as sdk
 from anthropic._compat import model_copy
@@ -28,6 +29,8 @@ class AnthropicCall(HttpxAdapter):
 
     def __init__(self, method: Any, client: Any, options: Any, arguments: dict[str, Any]) -> None:
         url = _joined(client.base_url, options.url)
+        if query := {**client.default_query, **options.params}:
+            url += ("&" if "?" in url else "?") + urlencode(query, doseq=True)
         super().__init__(client, url, arguments.get("stream", False))
         self.is_async = isinstance(client, sdk.AsyncAPIClient)
         self._method, self._options, self._arguments = method, options, arguments

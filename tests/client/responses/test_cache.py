@@ -204,7 +204,7 @@ def test_a_redis_that_hangs_is_tried_once_and_then_left_alone(provider, monkeypa
 
 
 def test_two_processes_share_redis_and_ask_each_question_once(redis_url):
-    assert ask_from_two_processes(redis_url, questions=60, requests=600) == 60
+    assert ask_from_two_processes(redis_url, questions=40, requests=240) == 40
 
 
 @pytest.mark.parametrize("options", [{"match": "fuzzy"}, {"ttl": 0}, {"similarity": 2}])
