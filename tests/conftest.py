@@ -37,7 +37,8 @@ def pytest_runtest_makereport():
 def isolated(tmp_path, monkeypatch):
     """Keep each test away from the developer's own settings, data and cloud accounts."""
     for name in list(os.environ):
-        if name.startswith("PREFIXWATCH_") and not name.startswith("PREFIXWATCH_TEST_"):
+        is_setting = name.startswith("PREFIXWATCH_") and not name.startswith("PREFIXWATCH_TEST_")
+        if is_setting or name.endswith("_ADMIN_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PREFIXWATCH_DATA", str(tmp_path / "data"))
     monkeypatch.chdir(tmp_path)

@@ -6,11 +6,9 @@ import msgspec
 
 from prefixwatch.analytics.buckets.book import BucketBook
 from prefixwatch.collector.intake import Receipt, Rejection
-from prefixwatch.collector.rows import BadRow, Raw, check_time, decode
+from prefixwatch.collector.rows import BadRow, Raw, check_time, decode, in_dollars
 from prefixwatch.core.bucket import Bucket
 from prefixwatch.core.clock import DAY, to_micros
-
-_MOST_DOLLARS = 10**12
 
 _bucket = msgspec.json.Decoder(Bucket, strict=False)
 
@@ -32,6 +30,5 @@ def _checked(bucket: Bucket, now: int) -> Bucket:
     if not start < end <= start - start % DAY + DAY:
         raise BadRow("a bucket must end after it starts, and within the same UTC day")
     for line in bucket.lines:
-        if not line.billed.is_finite() or line.billed.copy_abs() > _MOST_DOLLARS:
-            raise BadRow("`billed` is not an amount of dollars")
+        in_dollars(line.billed)
     return bucket

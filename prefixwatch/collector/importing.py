@@ -2,18 +2,18 @@
 
 import socket
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
+from prefixwatch.collector.destination import Destination
 from prefixwatch.collector.files import BadFile, Bookmark, InputFile
 from prefixwatch.collector.importers import IMPORTERS
 from prefixwatch.collector.importers.importer import Importer, Reading
-from prefixwatch.collector.intake import Receipt
 from prefixwatch.collector.rows import BadRow
 from prefixwatch.core.bucket import Bucket
 from prefixwatch.core.record import Outcome, Record
@@ -21,16 +21,6 @@ from prefixwatch.core.record import Outcome, Record
 _BATCH_ROWS = 20_000
 _BATCH_BYTES = 8 << 20
 _ROUTES: dict[type, str] = {Record: "usage", Outcome: "tasks", Bucket: "buckets"}
-
-
-class Destination(Protocol):
-    """A running service, or the data folder."""
-
-    def send(self, route: str, body: bytes) -> Receipt: ...
-
-    def read_cursors(self, names: Sequence[str]) -> Mapping[str, str]: ...
-
-    def write_cursors(self, values: Mapping[str, str]) -> None: ...
 
 
 class Problem(NamedTuple):

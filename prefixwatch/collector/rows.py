@@ -1,6 +1,7 @@
 """Checks one submitted row, whether it came over HTTP or from a file."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +18,7 @@ Raw = bytes | msgspec.Raw
 MAX_ROW_BYTES = 2 << 20
 
 _EARLIEST_YEAR = 2020
+_MOST_DOLLARS = 10**12
 _MAX_MODELS = 8
 """That can have worked on one call."""
 
@@ -40,6 +42,21 @@ def decode(decoder: "msgspec.json.Decoder[T]", raw: Raw) -> T:
         raise BadRow("not UTF-8 text") from None
     except RecursionError:
         raise BadRow("nested too deeply") from None
+
+
+def convert(value: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadRow(_reworded(error)) from None
+
+
+def in_dollars(amount: Decimal, currency: str | None = None) -> Decimal:
+    if (currency or "usd").lower() != "usd":
+        raise BadRow("the amount is not in US dollars")
+    if not amount.is_finite() or amount.copy_abs() > _MOST_DOLLARS:
+        raise BadRow("the amount is out of range")
+    return amount
 
 
 def read_record(raw: Raw, now: int) -> list[Record]:

@@ -1,4 +1,4 @@
-"""Keeps the bookmarks of imported files beside the data that they describe."""
+"""Keeps the bookmarks of imports and pulls beside the data that they describe."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from prefixwatch.store.cursors import read_cursors, write_cursors
 
 router = APIRouter(tags=["ingest"])
 
-Name = Annotated[str, StringConstraints(pattern=r"^import/[0-9a-f]{32}$")]
+Name = Annotated[str, StringConstraints(pattern=r"^(import|poll)/[0-9a-f]{32}$")]
 Value = Annotated[str, StringConstraints(max_length=65_536, pattern=r"^[^\x00]*$")]
 
 

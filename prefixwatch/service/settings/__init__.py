@@ -45,6 +45,8 @@ class Settings:
 
     def __init__(self, values: Mapping[str, Any], *, environment: bool = True) -> None:
         """`values` are laid out as in the file."""
+        self.environment: Mapping[str, str] = os.environ if environment else {}
+        """For the secrets that are never kept in a file."""
         modules_of(__name__)
         kinds = Section.__subclasses__()
         known = [name for kind in kinds for name in kind.model_fields]

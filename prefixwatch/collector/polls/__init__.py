@@ -1,0 +1,1 @@
+"""What is fetched on a schedule: the providers' usage APIs, and self-hosted engines."""
