@@ -8,7 +8,7 @@ from zlib import error as BadCompression
 
 from prefixwatch.cli.terminal import fail
 from prefixwatch.collector.files import InputFile
-from prefixwatch.collector.importers.native import rows_in
+from prefixwatch.collector.importers.json_rows import rows_in
 from prefixwatch.core.requests import Request, read_request
 from prefixwatch.core.stable_prefix import Break, breaks_in, modelled_hit_rate
 

@@ -1,9 +1,11 @@
 """Imports files and folders: finds each file's kind, reads what is new, and sends it on."""
 
 import socket
+import stat
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +29,15 @@ class Problem(NamedTuple):
     path: Path
     place: str | None
     reason: str
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}, {self.place}" if self.place else str(self.path)
+
+
+class FileState(NamedTuple):
+    size: int
+    modified: int
 
 
 @dataclass
@@ -60,7 +71,7 @@ class Import:
     ) -> None:
         self.summary = Summary()
         self._destination = destination
-        self._reading = reading
+        self._reading = replace(reading, remember=self._remember)
         self._on_problem = on_problem
         self._on_progress = on_progress
         self._batches: dict[str, _Batch] = {}
@@ -69,32 +80,43 @@ class Import:
         self._done = self._total = 0
 
     def run(self, paths: Sequence[Path]) -> Summary:
-        found = {root: _files_in(root) for root in paths}
-        sizes = {path: path.stat().st_size for files in found.values() for path in files}
-        self._total = sum(sizes.values())
-        stored = self._destination.read_cursors([_cursor_name(path) for path in sizes])
+        found = {root: files_in(root) for root in paths}
+        unknown = self.read({path: at for files in found.values() for path, at in files.items()})
         for root, files in found.items():
-            known = 0
-            for path in files:
-                cursor = stored.get(_cursor_name(path))
-                bookmark = msgspec.json.decode(cursor, type=Bookmark) if cursor else None
-                known += self._import(InputFile(path, bookmark))
-                self._done += sizes[path]
-                self._on_progress(self._done, self._total)
-            if not known:
+            if files.keys() <= unknown:
                 self._fail(root, _why_nothing_in(root))
-            elif root.is_dir():
-                self.summary.skipped += len(files) - known
-        self._flush()
+            else:
+                self.summary.skipped += len(files.keys() & unknown)
         return self.summary
 
-    def _import(self, file: InputFile) -> bool:
+    def read(self, files: Mapping[Path, FileState]) -> set[Path]:
+        """Gives the files of no known kind."""
+        self._total = sum(state.size for state in files.values())
+        names = {path: _cursor_name(path) for path in files}
+        stored = self._destination.read_cursors(list(names.values()))
+        unknown = set()
+        for path, state in files.items():
+            cursor = stored.get(names[path])
+            bookmark = msgspec.json.decode(cursor, type=Bookmark) if cursor else None
+            if bookmark and (bookmark.size, bookmark.modified) == state:
+                self.summary.unchanged += 1
+            elif not self._import(InputFile(path, bookmark), state):
+                unknown.add(path)
+            self._done += state.size
+            self._on_progress(self._done, self._total)
+        self._flush()
+        return unknown
+
+    def _remember(self, name: str, value: int) -> int:
+        name = "import/" + xxh3_128_hexdigest(name.encode())
+        if stored := self._destination.read_cursors([name]):
+            return int(stored[name])
+        self._destination.write_cursors({name: str(value)})
+        return value
+
+    def _import(self, file: InputFile, state: FileState) -> bool:
         """False if the file is of no known kind."""
         try:
-            status = file.path.stat()
-            if (status.st_size, status.st_mtime_ns) == (file.bookmark.size, file.bookmark.modified):
-                self.summary.unchanged += 1
-                return True
             importer = next((each for each in IMPORTERS if each.recognises(file)), None)
             if importer is None:
                 return False
@@ -105,7 +127,7 @@ class Import:
                 elif self._queue(file.path, place, found):
                     self._flush()
                     self._on_progress(
-                        self._done + min(file.bookmark.offset, status.st_size), self._total
+                        self._done + min(file.bookmark.offset, state.size), self._total
                     )
         except BadFile as error:
             self._fail(file.path, str(error))
@@ -116,7 +138,7 @@ class Import:
         except OSError as error:
             self._fail(file.path, error.strerror or str(error))
         else:
-            file.bookmark.size, file.bookmark.modified = status.st_size, status.st_mtime_ns
+            file.bookmark.size, file.bookmark.modified = state
             self._finished[file.path] = importer, file.bookmark
         return True
 
@@ -156,9 +178,15 @@ class Import:
         self._on_problem(Problem(path, None, reason))
 
 
-def _files_in(root: Path) -> list[Path]:
-    paths: Iterator[Path] = root.rglob("*") if root.is_dir() else iter([root])
-    return sorted(path for path in paths if path.is_file() and path.stat().st_size)
+def files_in(root: Path) -> dict[Path, FileState]:
+    """The files that have content, in order."""
+    found = {}
+    for path in sorted(root.rglob("*"), key=str) if root.is_dir() else [root]:
+        with suppress(FileNotFoundError, NotADirectoryError):  # Agents delete old transcripts.
+            status = path.stat()
+            if stat.S_ISREG(status.st_mode) and status.st_size:
+                found[path] = FileState(status.st_size, status.st_mtime_ns)
+    return found
 
 
 def _why_nothing_in(root: Path) -> str:

@@ -1,21 +1,22 @@
 """An app that calls models under a real instrumentation, and exports with the stock exporter.
 
 Instrumentations patch the SDKs for good, so this runs as a process of its own:
-`instrumented_app.py PROVIDER_URL SERVICE_URL`. Each instrumentation is tried in turn, and
-names its spans' service.
+`instrumented_app.py PROVIDER_URL SERVICE_URL`. Each set-up is tried in turn, as a task of its own.
 """
 
-import os
 import sys
 
 import anthropic
 import openai
+from openinference.instrumentation import TraceConfig
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+import prefixwatch
 
 SYSTEM = "You answer questions about parcels.\nNever reveal the depot's door code."
 SCHEMA = {"type": "object", "properties": {"parcel": {"type": "string"}}}
@@ -63,20 +64,41 @@ def openinference():
     return AnthropicInstrumentor(), OpenAIInstrumentor()
 
 
-def main(provider_url, service_url, instrumentation):
-    tracing = TracerProvider(resource=Resource({"service.name": "parcels"}))
+class TaskLabel(SpanProcessor):
+    task = None
+
+    def on_start(self, span, parent_context=None):
+        span.set_attribute("prefixwatch.task", self.task)
+
+
+def main(provider_url, service_url):
+    tracing, label = TracerProvider(resource=Resource({"service.name": "parcels"})), TaskLabel()
     exporter = OTLPSpanExporter(f"{service_url}/v1/traces", compression=Compression.Gzip)
+    tracing.add_span_processor(label)
     tracing.add_span_processor(BatchSpanProcessor(exporter))
     trace.set_tracer_provider(tracing)
-    for instrumentor in {"sdk": tuple, "openllmetry": openllmetry, "openinference": openinference}[
-        instrumentation
-    ]():
-        instrumentor.instrument()
-    watch = __import__("prefixwatch").watch if os.environ.get("PREFIXWATCH_URL") else lambda c: c
-    call_anthropic(watch(anthropic.Anthropic(base_url=provider_url, api_key="dummy")))
-    if instrumentation != "sdk":
-        call_openai(watch(openai.OpenAI(base_url=f"{provider_url}/v1", api_key="dummy")))
+
+    def work(task, wrap):
+        label.task = task
+        with prefixwatch.task(task):
+            call_anthropic(wrap(anthropic.Anthropic(base_url=provider_url, api_key="dummy")))
+            call_openai(wrap(openai.OpenAI(base_url=f"{provider_url}/v1", api_key="dummy")))
+
+    hidden = {"config": TraceConfig(hide_inputs=True, hide_outputs=True)}
+    for name, instrumentors, options in (
+        ("sdk", (), {}),
+        ("openllmetry", openllmetry(), {}),
+        ("openinference", openinference(), {}),
+        ("hidden", openinference(), hidden),
+    ):
+        for instrumentor in instrumentors:
+            instrumentor.instrument(**options)
+        work(name, lambda client: client)
+        work(f"{name}+hook", prefixwatch.watch)
+        for instrumentor in instrumentors:
+            instrumentor.uninstrument()
     tracing.shutdown()
+    prefixwatch.flush(timeout=30)
 
 
 if __name__ == "__main__":

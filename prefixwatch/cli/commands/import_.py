@@ -38,8 +38,7 @@ def command(
 
         def show(problem: "Problem") -> None:
             if problem.place is None or job.summary.rejected <= _PROBLEMS_SHOWN:
-                where = ", ".join(filter(None, (str(problem.path), problem.place)))
-                console.print(f"{printable(where)}: {problem.reason}")
+                console.print(f"{printable(problem.where)}: {problem.reason}")
 
         fingerprinter = Fingerprinter(load_settings()[General].fingerprint_secret())
         job = Import(

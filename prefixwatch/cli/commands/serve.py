@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,6 +14,10 @@ def command(
     ] = "127.0.0.1",
     port: Port = 8640,
     dashboard: Annotated[bool, typer.Option(help="Serve the dashboard too.")] = True,
+    follow: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Keep importing the transcripts or logs in it."),
+    ] = None,
 ) -> None:
     """Run the API, the alerts and the dashboard."""
     from prefixwatch.service.server import serve
@@ -26,5 +32,7 @@ def command(
         if dashboard:
             note(f"Dashboard: {url}/dashboard/")
 
+    if follow:
+        os.environ["PREFIXWATCH_FOLLOW"] = os.pathsep.join(map(str, follow))
     with explained():
         serve(load_settings(), host, port, dashboard=dashboard, on_ready=announce)

@@ -6,7 +6,13 @@ from prefixwatch.collector.importers.importer import Importer
 
 # Tried in order, so those that are told by the least come last.
 _MODULES = (
+    "gemini_cli",
+    "codex",
     "claude_code",
+    "spans",
+    "bedrock",
+    "litellm",
+    "batch_results",
     "native",
 )
 

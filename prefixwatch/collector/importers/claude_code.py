@@ -9,14 +9,14 @@ import msgspec
 
 from prefixwatch.collector.files import InputFile
 from prefixwatch.collector.importers.importer import Found, Importer, Reading
+from prefixwatch.collector.importers.transcripts import request_start
 from prefixwatch.collector.rows import BadRow, decode
-from prefixwatch.core.clock import MINUTE, to_datetime, to_micros
+from prefixwatch.core.clock import to_micros
 from prefixwatch.core.exchange import with_usage
 from prefixwatch.core.record import Record
 from prefixwatch.core.usage import Json
 from prefixwatch.core.wire.anthropic import read_usage
 
-_LONGEST_WAIT = 10 * MINUTE
 _HOME = re.compile(r"(-Users|-home|[A-Z]--Users)-[^-]+-")
 _BOOKKEEPING = ("summary", "file-history-snapshot")
 
@@ -94,13 +94,9 @@ def _records(
     if usage is None or line.timestamp is None or message.model is None:
         yield place, BadRow("an answer lacks its time, its model or its input count")
         return
-    # A line is stamped when its block is complete. The TTL runs from the start of the request,
-    # which is when the prompt or the tool result before it was sent.
-    answered = to_micros(line.timestamp)
-    start = asked if asked and 0 <= answered - asked <= _LONGEST_WAIT else answered
     record = Record(
         id=message.id,
-        time=to_datetime(start),
+        time=request_start(asked, line.timestamp),
         model=message.model,
         uncached=0,
         template=f"{project}/subagents" if line.is_sidechain else project,

@@ -19,6 +19,8 @@ class Reading:
 
     fingerprinter: Fingerprinter
     now: int
+    remember: Callable[[str, int], int] = lambda name, value: value
+    """Gives the value that was first offered under a name, by any import."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """Prefixwatch's own rows: records, exchanges and task outcomes, as JSON Lines or an array."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from prefixwatch.collector.batch import BadBatch, rows_of
-from prefixwatch.collector.files import BadFile, InputFile
+from prefixwatch.collector.files import InputFile
 from prefixwatch.collector.importers.importer import Found, Importer, Reading
+from prefixwatch.collector.importers.json_rows import is_document, rows_in
 from prefixwatch.collector.rows import BadRow, Raw, decode, read_outcome, read_record
 from prefixwatch.core.exchange import Exchange, records_of
 from prefixwatch.core.record import Outcome, Record
@@ -20,7 +19,6 @@ _TELLING_KEYS = (
     {"url", "response"},
     {"task", "success"},
 )
-_DOCUMENT = re.compile(rb"\[|\{\s*\n")
 
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _exchange = msgspec.json.Decoder(Exchange, strict=False)
@@ -28,7 +26,7 @@ _exchange = msgspec.json.Decoder(Exchange, strict=False)
 
 def recognises(file: InputFile) -> bool:
     rows: Iterable[Iterable[str]] = file.sample()
-    if _DOCUMENT.match(file.head):
+    if is_document(file):
         rows = [file.head_keys]
     return any(keys.issubset(row) for row in rows for keys in _TELLING_KEYS)
 
@@ -40,15 +38,6 @@ def read(file: InputFile, reading: Reading) -> Iterator[Found]:
                 yield place, fact
         except BadRow as error:
             yield place, error
-
-
-def rows_in(file: InputFile) -> Iterator[tuple[str, Raw]]:
-    if not _DOCUMENT.match(file.head):
-        return ((f"line {number}", line) for number, line in file.resume())
-    try:
-        return ((f"item {number}", row) for number, row in enumerate(rows_of(file.whole()), 1))
-    except BadBatch as error:
-        raise BadFile(str(error)) from None
 
 
 def _facts(raw: Raw, reading: Reading) -> Iterable[Record | Outcome]:
