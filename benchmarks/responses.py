@@ -12,10 +12,9 @@ from pathlib import Path
 
 import anthropic
 import numpy as np
-from prefixwatch.client.call import Answer, Call
-from tests.support.sdks import CLAUDE, reply_to, said
 
 import prefixwatch
+from prefixwatch.client.call import Answer, Call
 from prefixwatch.client.responses.cache import DEFAULT_SIMILARITY
 from prefixwatch.client.responses.embedding import OnnxEmbedder
 from prefixwatch.client.responses.in_memory import MemoryStore
@@ -25,6 +24,7 @@ from prefixwatch.client.responses.store import Entry
 from tests.support.loopback import loopback
 from tests.support.redis import redis_server
 from tests.support.repeats import ask_from_two_processes
+from tests.support.sdks import CLAUDE, reply_to, said
 
 SHUFFLES = 5
 

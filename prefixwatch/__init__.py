@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from prefixwatch.client.labels import tags as tags
     from prefixwatch.client.labels import template as template
     from prefixwatch.client.labels import tenant as tenant
-    from prefixwatch.client.serverless import serverless as serverless
     from prefixwatch.client.optimizing import optimize as optimize
     from prefixwatch.client.responses import ResponseCache as ResponseCache
+    from prefixwatch.client.serverless import serverless as serverless
     from prefixwatch.client.tasks import current_task as current_task
     from prefixwatch.client.tasks import report_task as report_task
     from prefixwatch.client.tasks import task as task

@@ -132,7 +132,9 @@ class SimulatedProvider:
         """The deepest block with a live entry, or -1. Each marker refreshes the entry it finds."""
         deepest: tuple[int, list[_Span]] = (-1, [])
         for marker in markers:
-            for block in range(marker.block, max(marker.block - (rules.lookback or len(keys)), -1), -1):
+            for block in range(
+                marker.block, max(marker.block - (rules.lookback or len(keys)), -1), -1
+            ):
                 entry = self._entries.get(keys[block])
                 if entry and entry.readable <= time <= entry.expires:
                     entry.expires = time + entry.ttl

@@ -87,7 +87,14 @@ def periods_with_usage(database: Database, length: Length, zone: tzinfo, now: in
 
 def _days(period: Period, by_day: Json) -> list[Json]:
     rows = {row["key"]: row for row in by_day["rows"]}
-    names = ("hit_rate", "cost", "uncached_cost", "cache_read_cost", "cache_write_cost", "output_cost")
+    names = (
+        "hit_rate",
+        "cost",
+        "uncached_cost",
+        "cache_read_cost",
+        "cache_write_cost",
+        "output_cost",
+    )
     return [
         {"day": day} | {name: rows.get(day, {}).get(name) for name in names}
         for day in map(str, period.days())
@@ -126,7 +133,9 @@ def _side(prefix: str, sums: Counter[str]) -> Json:
     return {prefix + name: value for name, value in figures.items()}
 
 
-def _providers(database: Database, period: Period, labels: Mapping[str, str], now: int) -> list[Json]:
+def _providers(
+    database: Database, period: Period, labels: Mapping[str, str], now: int
+) -> list[Json]:
     """Providers bill by UTC day, and know nothing of our labels."""
     if labels.keys() - {"provider"}:
         return []

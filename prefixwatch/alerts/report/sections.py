@@ -31,7 +31,9 @@ def _change(report: Json) -> Iterator[Section]:
         names = REASONS | {"total": "In all"}
         yield Section(
             "Why spend changed",
-            bars=[Bar(name, change[key] / largest, signed(change[key])) for key, name in names.items()],
+            bars=[
+                Bar(name, change[key] / largest, signed(change[key])) for key, name in names.items()
+            ],
             note="Volume is more or fewer tokens. Model mix is their price. "
             "Caching is the discount on them.",
         )

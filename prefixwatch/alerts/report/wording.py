@@ -57,9 +57,7 @@ def _summary(report: Json) -> Iterator[str]:
             f"The largest part of that is {REASONS[reason].lower()} ({signed(change[reason])})."
         )
     if report["findings"] and (dearest := report["findings"][0])["lost_cost"]:
-        yield (
-            f"The dearest fault, in {dearest['template']}, cost {money(dearest['lost_cost'])}."
-        )
+        yield (f"The dearest fault, in {dearest['template']}, cost {money(dearest['lost_cost'])}.")
 
 
 def _tile(report: Json, key: str, name: str, direction: int) -> Tile:
@@ -85,7 +83,9 @@ def _notes(report: Json) -> Iterator[str]:
         yield "No input is unpriced."
     yield "Saved by caching is the provider's discount, net of write premiums."
     if total["basis"] != "records":
-        which = "These figures are" if total["basis"] == "buckets" else "Some usage is known only as"
+        which = (
+            "These figures are" if total["basis"] == "buckets" else "Some usage is known only as"
+        )
         yield f"{which} the provider's totals, which show neither wasted writes nor causes."
     if total["coverage"] is not None and total["coverage"] < _COVERED:
         yield (

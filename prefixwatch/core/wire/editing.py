@@ -42,7 +42,14 @@ class Editor:
 
     messages = "messages"
     marker_keys: tuple[str, ...] = ("cache_control",)
-    _markable: tuple[str, ...] = ("text", "image", "document", "search_result", "tool_use", "tool_result")
+    _markable: tuple[str, ...] = (
+        "text",
+        "image",
+        "document",
+        "search_result",
+        "tool_use",
+        "tool_result",
+    )
 
     def text(self, text: str) -> Json:
         return {"type": "text", "text": text}

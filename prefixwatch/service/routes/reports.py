@@ -71,7 +71,9 @@ def get_reports(service: CurrentService, zone: Zone, _: PendingRecords) -> Respo
     """The weeks and months since the oldest usage, newest first."""
     lengths: tuple[Length, ...] = ("week", "month")
     database, now = service.store.records, service.clock()
-    return json_reply({f"{each}s": periods_with_usage(database, each, zone, now) for each in lengths})
+    return json_reply(
+        {f"{each}s": periods_with_usage(database, each, zone, now) for each in lengths}
+    )
 
 
 @router.post("/v1/report/send", tags=["admin"])

@@ -1,12 +1,12 @@
 import anthropic
 import pytest
 import redis
-from tests.support.sdks import CLAUDE, reply_to, said
-from tests.support.watching import exported
 
 import prefixwatch
 from tests.support.loopback import loopback
 from tests.support.redis import redis_server
+from tests.support.sdks import CLAUDE, reply_to, said
+from tests.support.watching import exported
 
 
 @pytest.fixture(autouse=True)

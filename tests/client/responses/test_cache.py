@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
 import pytest
-from tests.support.sdks import WAYS, reply_to, said
 
 import prefixwatch
 from prefixwatch import ResponseCache
@@ -16,6 +15,7 @@ from tests.support.loopback import Answer
 from tests.support.processes import free_port, wait_for
 from tests.support.redis import redis_server
 from tests.support.repeats import ask_from_two_processes
+from tests.support.sdks import WAYS, reply_to, said
 
 TOOL = {"name": "find", "input_schema": {"type": "object"}}
 

@@ -3,11 +3,11 @@ import json
 from collections import Counter
 
 import pytest
-from prefixwatch.client.call import Answer
-from tests.support.sdks import frame, sse
 
+from prefixwatch.client.call import Answer
 from prefixwatch.client.responses.endings import Ending, ending_of
 from tests.support.records import recordings
+from tests.support.sdks import frame, sse
 
 
 def chat(reason, **message):

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.support.sdks import reply_to, said
 
 import prefixwatch
 from prefixwatch import ResponseCache
 from prefixwatch.client.responses.near_miss import difference
 from prefixwatch.client.responses.signatures import Signatures
+from tests.support.sdks import reply_to, said
 
 LINES = Path(__file__).with_name("near_misses.txt").read_text().splitlines()
 NEAR_MISSES = [line.split(" | ") for line in LINES if " | " in line]
