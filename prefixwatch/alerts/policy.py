@@ -17,6 +17,7 @@ RuleName = Literal[
     "static_stability",
     "wasted_writes",
     "cost_per_success",
+    "fix_success",
     "source_silent",
 ]
 Share = Annotated[float, Field(ge=0, le=1)]

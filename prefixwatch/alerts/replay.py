@@ -29,21 +29,18 @@ def replay(database: Database, policy: Policy, selection: Selection, now: int) -
     only = selection.labels.get("template")
     reading = Reading(start, until, now, step=STEP, templates=None if only is None else [only])
     tagged, tasks = tagged_templates(database, policy, start), task_series(database, reading)
-    judged: list[tuple[Alert, Limits]] = []
-
-    def run(subject: Subject, limits: Limits, end: int) -> None:
-        judged.extend((alert, limits) for alert in _alerts(subject, limits, since, end))
-
+    alerts: list[Alert] = []
     for batch in _batches(database, reading):
         for subject in templates(database, batch, tasks):
-            run(subject, policy.limits(subject.name, tagged), until)
+            alerts += _alerts(subject, policy.limits(subject.name, tagged), since, until)
     heard = sources(database, reading) if only is None else []
     for subject in heard:
         # Where all history ends, nothing has gone silent.
-        run(subject, policy.general, max(each.calls.lasts[-1] for each in heard))
-    for alert, limits in judged:
-        diagnose(database, alert, limits, alert.fired)
-    return [alert for alert, _ in judged]
+        end = max(each.calls.lasts[-1] for each in heard)
+        alerts += _alerts(subject, policy.general, since, end)
+    for alert in alerts:
+        diagnose(database, alert, alert.fired)
+    return alerts
 
 
 def _batches(database: Database, reading: Reading) -> Iterator[Reading]:

@@ -1,9 +1,10 @@
 """The rules. Each says whether its subject looks bad, and whether it looks well again."""
 
 from collections.abc import Callable
+from math import sqrt
 from typing import NamedTuple, Protocol
 
-from prefixwatch.alerts.evidence import Gauge, Ratio, Window
+from prefixwatch.alerts.evidence import SURE, Gauge, Ratio, Window
 from prefixwatch.alerts.policy import Limits, RuleName
 from prefixwatch.alerts.series import MEMORY, View
 from prefixwatch.alerts.state import Breach, Sign, Standing
@@ -212,6 +213,43 @@ def _waste(calls: View, first: int) -> tuple[float, float]:
     return wasted / PICODOLLARS, wasted / paid if paid else 0
 
 
+class FixSuccess:
+    """Trips when tasks with fixes surely succeed less often than the held-out ones, over a week."""
+
+    def trips(self, look: Look) -> Sign | None:
+        if look.tasks and look.is_fresh and (trial := _trial(look)) and trial.shortfall >= SURE:
+            return Sign(trial.treated, trial.held, look.tasks.series.firsts[look.tasks.start])
+        return None
+
+    def recovers(self, look: Look, breach: Breach) -> Recovery | None:
+        trial = _trial(look)
+        if trial and trial.shortfall >= 1:
+            return None
+        return Recovery(trial.treated if trial else breach.sign.threshold, 0)
+
+    def latest(self, look: Look, breach: Breach) -> float | None:
+        return trial.treated if (trial := _trial(look)) else None
+
+
+class _Trial(NamedTuple):
+    held: float
+    treated: float
+    shortfall: float
+    """In standard errors."""
+
+
+def _trial(look: Look) -> _Trial | None:
+    if (tasks := look.tasks) is None:
+        return None
+    held, treated = (tasks.sum(f"{arm}_tasks", tasks.start) for arm in ("held", "treated"))
+    if min(held, treated) < look.limits.min_requests:
+        return None
+    won = [tasks.sum(f"{arm}_successes", tasks.start) for arm in ("held", "treated")]
+    overall, rates = sum(won) / (held + treated), (won[0] / held, won[1] / treated)
+    error = sqrt(overall * (1 - overall) * (1 / held + 1 / treated))
+    return _Trial(*rates, (rates[0] - rates[1]) / error if error else 0)
+
+
 class SourceSilent:
     """Trips when a source stops at a time when it is known to be busy. The value is minutes."""
 
@@ -252,6 +290,7 @@ TEMPLATE_RULES: dict[RuleName, Rule] = {
     "static_stability": _stability("static_stable"),
     "wasted_writes": WastedWrites(),
     "cost_per_success": RatioRule(_COST_PER_SUCCESS, _cost_limit, _half_way_back),
+    "fix_success": FixSuccess(),
 }
 """Where several trip together, the first one leads the alert."""
 

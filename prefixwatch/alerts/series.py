@@ -49,7 +49,7 @@ class Series:
 
     def __init__(self, names: Sequence[str], slots: Sequence[Sequence[int]]) -> None:
         """Each slot is its first time, its last time, and then a sum for each name."""
-        self.firsts, self.lasts, *columns = zip(*sorted(slots), strict=True)
+        self.firsts, self.lasts, *columns = zip(*sorted(map(tuple, slots)), strict=True)
         self.totals = {
             name: list(accumulate(map(int, column), initial=0))
             for name, column in zip(names, columns, strict=True)

@@ -40,7 +40,8 @@ def add_silence(
         template=template, rule=rule, reason=reason, since=span.start, until=span.stop
     )
     with state.begin() as connection:
-        return Silence(*connection.execute(added.returning(silences)).one())
+        number = connection.execute(added.returning(silences.c.id)).scalar_one()
+    return Silence(number, template, rule, reason, span.start, span.stop)
 
 
 def end_silence(state: Engine, number: int, now: int) -> bool:

@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from prefixwatch.alerts.policy import Limits
+from prefixwatch.alerts.polled import bucket_slots
 from prefixwatch.alerts.rules import Look
 from prefixwatch.alerts.series import Ladder, Series
 from prefixwatch.alerts.state import Kind, Standing
 from prefixwatch.alerts.traffic import CALL_SUMS, Reading, call_slots, source_series
+from prefixwatch.analytics.buckets.sharing import coverage_within, sharing_of
+from prefixwatch.analytics.selection import Selection
+from prefixwatch.core.bucket import TRUSTED_COVERAGE
+from prefixwatch.core.clock import DAY
 from prefixwatch.store.database import Database
 
 
@@ -26,10 +31,24 @@ class Subject(NamedTuple):
 
 
 def templates(database: Database, reading: Reading, tasks: Mapping[str, Series]) -> list[Subject]:
-    slots = call_slots(database, reading)
-    return [
-        Subject("template", name, Series(CALL_SUMS, rows), tasks.get(name))
+    """A template with no records is judged on the provider's buckets."""
+    slots, selection = call_slots(database, reading), Selection(reading.since, reading.until)
+    sharing = sharing_of(database, selection)
+
+    def is_covered(name: str) -> bool:
+        lately = Selection(reading.now - DAY, reading.until, {"template": name})
+        share = coverage_within(database, lately, sharing)
+        return share is None or share >= TRUSTED_COVERAGE
+
+    recorded = [
+        Subject("template", name, Series(CALL_SUMS, rows), tasks.get(name), False, is_covered(name))
         for name, rows in slots.items()
+    ]
+    polled = bucket_slots(database, reading, sharing) if sharing.polled else {}
+    return recorded + [
+        Subject("template", name, Series(CALL_SUMS, rows), is_polled=True)
+        for name, rows in polled.items()
+        if name not in slots
     ]
 
 

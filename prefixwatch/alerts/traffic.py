@@ -20,10 +20,12 @@ from sqlalchemy import (
 
 from prefixwatch.alerts.policy import Policy
 from prefixwatch.alerts.series import Ladder, Series
+from prefixwatch.analytics.fixes.results import has_fix
 from prefixwatch.analytics.rollups import MEASURES, ONE, ZERO, Measures, pending, when
 from prefixwatch.analytics.selection import Selection
 from prefixwatch.analytics.sums import latest_outcomes
 from prefixwatch.core.clock import HOUR
+from prefixwatch.core.plan import HOLDOUT, TREATED
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, exact_sum, floor_to
 from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
@@ -35,6 +37,7 @@ CALL_SUMS = (
     *("compared", "prefix_stable", "static_stable"),
 )
 _TASK_SUMS = ("tasks", "successes", "spent", "spent_squares", "spent_on_successes")
+_TRIAL_SUMS = ("held_tasks", "held_successes", "treated_tasks", "treated_successes")
 
 Slots = defaultdict[str, list[tuple[Any, ...]]]
 
@@ -103,6 +106,7 @@ def task_series(database: Database, reading: Reading) -> dict[str, Series]:
             func.max(column.time).label("hour"),
             cast(exact_sum(column.cost), Double).label("spent"),
             func.max(column.priced_requests).label("has_price"),
+            *(func.max(when(has_fix(task_hourly, arm))).label(arm) for arm in (HOLDOUT, TREATED)),
         )
         .where(reading.covers(task_hourly))
         .group_by(column.template, column.task_key)
@@ -111,8 +115,9 @@ def task_series(database: Database, reading: Reading) -> dict[str, Series]:
     ended = latest_outcomes()
     spent, success = tasks.c.spent, when(ended.c.outcome == ONE)
     sums = (exact_sum(ONE), exact_sum(success), *map(func.sum, (spent, spent * spent)))
+    arms = (exact_sum(tasks.c[arm] * part) for arm in (HOLDOUT, TREATED) for part in (ONE, success))
     query = (
-        select(tasks.c.template, tasks.c.hour, *sums, func.sum(spent * success))
+        select(tasks.c.template, tasks.c.hour, *sums, func.sum(spent * success), *arms)
         .join_from(tasks, ended, tasks.c.task_key == ended.c.task_key)
         .where(tasks.c.has_price > ZERO)
         .group_by(tasks.c.template, tasks.c.hour)
@@ -121,7 +126,9 @@ def task_series(database: Database, reading: Reading) -> dict[str, Series]:
         (name, known := min(hour + HOUR - 1, reading.now), known, *totals)
         for name, hour, *totals in database.rows(query)
     )
-    return {name: Series(_TASK_SUMS, slots) for name, slots in by_subject(rows).items()}
+    return {
+        name: Series(_TASK_SUMS + _TRIAL_SUMS, slots) for name, slots in by_subject(rows).items()
+    }
 
 
 def tagged_templates(database: Database, policy: Policy, since: int) -> list[set[str]]:

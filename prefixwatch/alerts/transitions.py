@@ -19,6 +19,7 @@ RULES: Mapping[Kind, Mapping[RuleName, Rule]] = {
 }
 _ORDER = [*TEMPLATE_RULES, *SOURCE_RULES]
 _FROM_USUAL = ("hit_rate_fall", "cost_per_success")
+_NEVER_IN_DIGEST = (*_FROM_USUAL, "fix_success")
 _BY_THE_HOUR = ("wasted_writes", "cost_per_success")
 _HOLD_BEATS = 4
 _RELAPSE_BEATS = 120
@@ -86,12 +87,12 @@ def _trip(kind: Kind, subject: str, name: RuleName, sign: Sign, look: Look) -> N
     standing.breaches[name] = Breach(sign, now, max(hold, _HOLD_BEATS * _beat(look)))
 
     severity = severity_of(sign.dollars_per_day, look.limits)
-    was_bad = name not in _FROM_USUAL and (sign.before is None or sign.before < sign.threshold)
+    was_bad = name not in _NEVER_IN_DIGEST and (sign.before is None or sign.before < sign.threshold)
     first_seen = was_bad and not standing.is_known and kind == "template"
     slack = HOUR if name in _BY_THE_HOUR else 0
     # Trouble that began before an alert fired is part of that alert.
     host = next((a for a in standing.firing() if sign.since <= a.fired + slack), None)
-    if host is None:
+    if host is None or name == "fix_success":  # Worse answers are not part of a dearer cache.
         standing.alerts.append(Alert(kind, subject, name, sign, now, severity, first_seen))
         standing.is_known = True
     elif _ORDER.index(name) < _ORDER.index(host.rule):

@@ -17,6 +17,7 @@ _FIGURES = {
     "static_stability": "Static stability",
     "wasted_writes": "Wasted writes",
     "cost_per_success": "Cost per successful task",
+    "fix_success": "Task success with the fixes",
 }
 
 
@@ -28,6 +29,8 @@ def summary(alert: Alert) -> str:
         return f"No records for {sign.value:.0f} minutes, at a time when it is usually busy"
     if alert.rule == "wasted_writes":
         return f"{value} of cache writes expired unread within a day"
+    if alert.rule == "fix_success":
+        return f"{figure} is {value}, against {limit} for the held-out tasks"
     if alert.rule == "cost_per_success":
         return f"{figure} rose from {before} to {value}" if sign.before else f"{figure} is {value}"
     if sign.before is None or sign.before < sign.threshold:

@@ -14,7 +14,9 @@ from prefixwatch.analytics.judge import Judge
 from prefixwatch.analytics.prices import OwnRate
 from prefixwatch.analytics.rollups import roll_up
 from prefixwatch.analytics.stability import WINDOW
-from prefixwatch.analytics.templates.names import read_names
+from prefixwatch.analytics.templates.detection import Founded
+from prefixwatch.analytics.templates.names import mark_calls, read_names
+from prefixwatch.analytics.templates.patterns import read_patterns, store_patterns
 from prefixwatch.analytics.worker import WorkerJudge
 from prefixwatch.core.clock import DAY, HOUR, MINUTE, Clock, wall_clock
 from prefixwatch.core.rules import rules_for
@@ -66,6 +68,7 @@ class Analyst:
         self._judge = WorkerJudge(own_rates) if in_worker else Judge(own_rates)
         self._records_per_step = records_per_step
         self._position: _Position | None = None
+        self._has_work = False
         self._lock = threading.Lock()
         self._closing = threading.Event()
         _redo_if_basis_changed(store, own_rates)
@@ -77,8 +80,11 @@ class Analyst:
     def catch_up(self) -> None:
         """Return once every record that is stored now has its verdict."""
         with self._lock:
-            for stretch in self._stretches():
-                self._redo(stretch)
+            self._has_work = True
+            while self._has_work:
+                self._has_work = False
+                for stretch in self._stretches():
+                    self._redo(stretch)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -134,7 +140,7 @@ class Analyst:
         names = read_names(self._state)
         if position is None or names != self._names:
             position, self._names = None, names
-            self._judge.know(names)
+            self._judge.know(names, read_patterns(self._state))
         if position and position.reach == reach and position.earliest <= since <= position.latest:
             start, floor = since, max(floor, position.earliest)
             self._judge.rewind(start, floor)
@@ -159,6 +165,8 @@ class Analyst:
                 return False
             rows = read_records(self._database, since, until)
             judged = self._judge.advance(rows, since, until, wanted)
+            if judged.founded.patterns:
+                self._keep(judged.founded)
             with self._database.writing() as writer:
                 fresh = max(since, wanted.start), min(until, wanted.stop)
                 writer.replace(verdicts, between(verdicts, *fresh), judged.verdicts)
@@ -170,6 +178,13 @@ class Analyst:
                     roll_up(writer, rolled, settled)
                     rolled = settled
         return True
+
+    def _keep(self, founded: Founded) -> None:
+        """Store new patterns, and have the calls that were judged without them judged again."""
+        for template, since in founded.displaced.items():
+            shown_as = self._names.get(template, template)
+            self._has_work |= mark_calls(self._database, shown_as, since - DAY)
+        store_patterns(self._state, founded.patterns)
 
     def _reach(self, since: int, until: int) -> int:
         """The longest time for which a call near this range is remembered."""

@@ -1,6 +1,7 @@
 """Turns records into verdicts, in order of time. It never touches the store."""
 
 from collections.abc import Iterable, Mapping
+from itertools import starmap
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from prefixwatch.analytics.ledger import Ledger
 from prefixwatch.analytics.memory import Memory
 from prefixwatch.analytics.prices import OwnRate, Prices, Rates
 from prefixwatch.analytics.stability import WINDOW, judge_stability
+from prefixwatch.analytics.templates.detection import Detector, Founded
+from prefixwatch.analytics.templates.patterns import Pattern
 from prefixwatch.analytics.verdict import Miss, Verdict
 from prefixwatch.core.causes import Cause
 from prefixwatch.core.fingerprint import Fingerprint, unpack
@@ -30,6 +33,7 @@ class Judged(NamedTuple):
     amended: pa.Table
     """Verdicts from before the range, whose writes now stand differently."""
     misses: pa.Table
+    founded: Founded
 
 
 class Judge:
@@ -37,11 +41,13 @@ class Judge:
         self._prices = Prices(tuple(own_rates))
         self._names: Mapping[str, str] = {}
         self._misses: list[tuple[Any, ...]] = []
+        self._detector = Detector()
         self.reset(0)
 
-    def know(self, names: Mapping[str, str]) -> None:
-        """Take the names that users gave to templates."""
+    def know(self, names: Mapping[str, str], patterns: Iterable[Pattern]) -> None:
+        """Take the names that users gave to templates, and the templates detected so far."""
         self._names = names
+        self._detector.know(patterns)
 
     def reset(self, floor: int) -> None:
         """Start with nothing remembered. Calls from `floor` on can be wound back."""
@@ -56,18 +62,26 @@ class Judge:
 
     def advance(self, records: pa.Table, since: int, until: int, wanted: range) -> Judged:
         """Judge the calls of a range, and return those verdicts whose times are `wanted`."""
-        calls = merge_copies(from_arrow(Fact, records))
-        judged = [self._judge(call) for call in calls if since <= call.time < until]
+        calls = [
+            (call, unpack(call.fingerprint) if call.fingerprint else None)
+            for call in merge_copies(from_arrow(Fact, records))
+            if since <= call.time < until
+        ]
+        founded = self._detector.learn(
+            (call, fingerprint) for call, fingerprint in calls if fingerprint and not call.template
+        )
+        judged = list(starmap(self._judge, calls))
         amended = [verdict for verdict in self._ledger.amended.values() if verdict.time < since]
         self._ledger.amended.clear()
         self._memory.tidy()
         missed, self._misses = [row for row in self._misses if row[0] in wanted], []
-        return Judged(_table(judged, wanted), _table(amended, wanted), to_arrow(misses, missed))
+        return Judged(
+            _table(judged, wanted), _table(amended, wanted), to_arrow(misses, missed), founded
+        )
 
-    def _judge(self, call: Fact) -> Verdict:
+    def _judge(self, call: Fact, fingerprint: Fingerprint | None) -> Verdict:
         self._memory.now = call.time
-        fingerprint = unpack(call.fingerprint) if call.fingerprint else None
-        template = call.template or f"unlabelled/{call.model}"
+        template = call.template or self._detector.template_of(call, fingerprint)
         verdict = Verdict(
             call.time,
             call.digest,

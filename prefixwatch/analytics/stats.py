@@ -7,6 +7,7 @@ import msgspec
 
 from prefixwatch.analytics.buckets.sharing import coverage_within, sharing_of
 from prefixwatch.analytics.buckets.sums import bucket_sums, usage_sums
+from prefixwatch.analytics.fixes.results import fix_results, saved_in
 from prefixwatch.analytics.metrics import has_usage, metrics_of
 from prefixwatch.analytics.selection import PERIODS, Grouping, Selection, check_grouping
 from prefixwatch.analytics.sums import grouping_for, task_sums
@@ -32,17 +33,22 @@ def stats(
             sums[key].update(tasks)
         total.update(task_sums(database, selection, Grouping())[()])
 
-    rows = []
+    rows, fixes = [], fix_results(database, selection)
     for key, group in sums.items():
         if has_usage(group):
             shown = map(grouping.shown, groups, key)
-            rows.append(dict(zip(("key", "time"), shown, strict=False)) | _as_json(group))
+            own = [each for each in fixes if groups == ("template",) and each.template == key[0]]
+            named = dict(zip(("key", "time"), shown, strict=False))
+            rows.append(named | _as_json(group) | saved_in(own))
     in_order = by in PERIODS or per is not None
     rows.sort(key=_in_time if in_order else _worst_first)
     polled = bucket_sums(database, selection, Grouping())[()] if sharing.polled else None
     return {
-        "total": _as_json(total) | {"coverage": coverage_within(database, selection, sharing)},
+        "total": _as_json(total)
+        | saved_in(fixes)
+        | {"coverage": coverage_within(database, selection, sharing)},
         "rows": rows,
+        "fixes": msgspec.to_builtins(fixes),
         "polled": _as_json(polled) if polled else None,
     }
 

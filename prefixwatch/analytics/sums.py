@@ -108,13 +108,7 @@ def task_sums(database: Database, selection: Selection, grouping: Grouping) -> S
         .group_by(*per_task)
         .subquery("tasks")
     )
-    # The lowest bit carries the outcome, so one `max` finds the latest and settles ties.
-    latest = func.max(outcomes.c.time * 2 + when(outcomes.c.success)) % 2
-    ended = (
-        select(outcomes.c.task_key, latest.label("outcome"))
-        .group_by(outcomes.c.task_key)
-        .subquery("ended")
-    )
+    ended = latest_outcomes()
     is_decided = ended.c.outcome.is_not(None)
     totals = {
         "tasks_succeeded": when(ended.c.outcome == ONE),
@@ -130,6 +124,14 @@ def task_sums(database: Database, selection: Selection, grouping: Grouping) -> S
         .group_by(*keys)
     )
     return collect(database.rows(query), list(totals))
+
+
+def latest_outcomes() -> Subquery:
+    """Each `task_key` with its `outcome`: 1 or 0."""
+    # The lowest bit carries the outcome, so one `max` finds the latest and settles ties.
+    latest = func.max(outcomes.c.time * 2 + when(outcomes.c.success)) % 2
+    query = select(outcomes.c.task_key, latest.label("outcome")).group_by(outcomes.c.task_key)
+    return query.subquery("ended")
 
 
 def collect(rows: list[tuple[Any, ...]], names: list[str]) -> Sums:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from prefixwatch.analytics.judge import Judge, Judged
 from prefixwatch.analytics.prices import OwnRate
+from prefixwatch.analytics.templates.patterns import Pattern
 
 
 class WorkerJudge:
@@ -19,13 +20,13 @@ class WorkerJudge:
         self._own_rates = own_rates
         self._pipe: Any = None
 
-    def know(self, names: Mapping[str, str]) -> None:
+    def know(self, names: Mapping[str, str], patterns: Sequence[Pattern]) -> None:
         if self._pipe is None:
             context = multiprocessing.get_context("spawn")
             self._pipe, theirs = context.Pipe()
             context.Process(target=_serve, args=(theirs, self._own_rates), daemon=True).start()
             theirs.close()
-        self._call("know", names)
+        self._call("know", names, patterns)
 
     def reset(self, floor: int) -> None:
         self._call("reset", floor)

@@ -2,8 +2,10 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import TYPE_CHECKING
 
+from prefixwatch.cli.plain import COMMANDS
 from prefixwatch.cli.terminal import fail
 from prefixwatch.core.discovery import modules_of
 
@@ -27,12 +29,25 @@ def create_cli() -> "typer.Typer":
             cli.add_typer(module.command, name=name)
         else:
             cli.command(name, **getattr(module, "OPTIONS", {}))(module.command)
+    for name, summary in COMMANDS.items():
+        cli.command(name, help=summary)(_run_plain)
     return cli
+
+
+def _run_plain() -> None:
+    from argparse import ArgumentParser
+
+    name, *arguments = sys.argv[1:]
+    parser = ArgumentParser(f"prefixwatch {name}", description=COMMANDS[name])
+    import_module(f"prefixwatch.cli.plain.{name}").main(parser, arguments)
 
 
 def main() -> None:
     try:
-        create_cli()(prog_name="prefixwatch")
+        if sys.argv[1:] and sys.argv[1] in COMMANDS:
+            _run_plain()
+        else:
+            create_cli()(prog_name="prefixwatch")
     except ModuleNotFoundError as error:
         if (error.name or "prefixwatch").startswith("prefixwatch"):
             raise

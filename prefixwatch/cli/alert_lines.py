@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from prefixwatch.cli.terminal import Cell
-from prefixwatch.core.display import money, percent, printable
+from prefixwatch.cli.terminal import moment, print_line
+from prefixwatch.core.display import money, percent
 
 Row = Mapping[str, Any]
 
@@ -17,14 +17,14 @@ def print_alerts(alerts: Sequence[Row]) -> None:
         notes = [alert["rule"], *alert["also"]]
         if alert["state"] == "firing":
             notes += [alert["severity"], *(["silenced"] if alert.get("silenced") else [])]
-        _print(
-            f"{_moment(alert['time'])}  ",
+        print_line(
+            f"{moment(alert['time'])}  ",
             (f"{alert['state']:<9}", _STYLES[alert["state"]]),
             (name, "bold"),
             (f"  ({', '.join(notes)})", "dim"),
         )
         for line in _details(alert):
-            _print(line, indent=2)
+            print_line(line, indent=2)
 
 
 def print_delivery_state(silences: Sequence[Row], channels: Sequence[Row]) -> None:
@@ -33,15 +33,15 @@ def print_delivery_state(silences: Sequence[Row], channels: Sequence[Row]) -> No
     for channel in channels:
         counts = ", ".join(f"{channel[stage]:,} {stage}" for stage in ("sent", "pending", "failed"))
         error = f"; last attempt: {channel['error']}" if channel["error"] else ""
-        _print(f"Channel {channel['name']}: {counts}", (error, "red"))
+        print_line(f"Channel {channel['name']}: {counts}", (error, "red"))
     if not channels:
-        _print("No channel is set up, so nobody is told. Set PREFIXWATCH_SLACK_URL, for one.")
+        print_line("No channel is set up, so nobody is told. Set PREFIXWATCH_SLACK_URL, for one.")
 
 
 def print_silence(silence: Row) -> None:
     what = f"{silence['rule'] or 'every rule'} for {silence['template'] or 'every template'}"
     reason = f" ({silence['reason']})" if silence["reason"] else ""
-    _print(f"Silence {silence['id']}: {what}, until {_moment(silence['until'])}{reason}")
+    print_line(f"Silence {silence['id']}: {what}, until {moment(silence['until'])}{reason}")
 
 
 def _details(alert: Row) -> list[str]:
@@ -49,7 +49,7 @@ def _details(alert: Row) -> list[str]:
         return [f"{alert['summary']}."]
     dollars = alert["dollars_per_day"]
     cost = "" if dollars is None else f" About {money(dollars)} a day."
-    lines = [f"{alert['summary']}, since {_moment(alert['since'])}.{cost}"]
+    lines = [f"{alert['summary']}, since {moment(alert['since'])}.{cost}"]
     if alert["cause"]:
         lines.append(
             f"Cause: {alert['cause']}" + (f" at {alert['where']}" if alert["where"] else "")
@@ -62,16 +62,3 @@ def _details(alert: Row) -> list[str]:
             f"Give it its own threshold: hit_rate = {alert['suggested_threshold']:g}"
         )
     return lines
-
-
-def _moment(iso: str) -> str:
-    return f"{iso[:10]} {iso[11:16]} UTC"
-
-
-def _print(*cells: Cell, indent: int = 0) -> None:
-    import rich
-    from rich.text import Text
-
-    pairs = ((cell, "") if isinstance(cell, str) else cell for cell in cells)
-    line = Text.assemble(" " * indent, *((printable(text), style) for text, style in pairs))
-    rich.get_console().print(line, soft_wrap=True)

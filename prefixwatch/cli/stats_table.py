@@ -4,7 +4,8 @@ from typing import Any
 
 from prefixwatch.cli.terminal import Cell, print_table
 from prefixwatch.core.bucket import TRUSTED_COVERAGE
-from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
+from prefixwatch.core.display import UNKNOWN, money, number, percent, plural, printable
+from prefixwatch.core.fix_wording import fix_sentences
 
 _HEADERS = (
     "Requests",
@@ -46,6 +47,14 @@ def print_stats(stats: dict[str, Any], by: str) -> None:
     if total["coverage"] is not None:
         doubt = ", so waste is an upper bound" if total["coverage"] < TRUSTED_COVERAGE else ""
         print(f"Records cover {percent(total['coverage'])} of the provider's input tokens{doubt}.")
+    print_fix_results(stats["fixes"])
+
+
+def print_fix_results(results: list[dict[str, Any]]) -> None:
+    if results:
+        print()
+    for result in results:
+        print(printable(f"Fixed {result['template']}: {' '.join(fix_sentences(result))}"))
 
 
 def _cells(name: str, row: dict[str, Any]) -> list[Cell]:

@@ -25,6 +25,20 @@ def print_json(value: Any) -> None:
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
+def moment(iso: str) -> str:
+    return f"{iso[:10]} {iso[11:16]} UTC"
+
+
+def print_line(*cells: Cell, indent: int = 0) -> None:
+    """Text is never read as markup."""
+    import rich
+    from rich.text import Text
+
+    pairs = ((cell, "") if isinstance(cell, str) else cell for cell in cells)
+    line = Text.assemble(" " * indent, *((printable(text), style) for text, style in pairs))
+    rich.get_console().print(line, soft_wrap=True)
+
+
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[Cell]], total: Sequence[Cell] | None = None
 ) -> None:

@@ -50,7 +50,7 @@ class Call:
         self.started = time.time()
         self.provider: str | None = None
         """What the user said is behind the URL. It goes into the record, as do the next three."""
-        self.fixes: tuple[str, ...] = ()
+        self.fixes = run.fixes if run else ()
         self.served_by: str | None = None
         self.tags: dict[str, str] = {}
         self.rewritten: Json | None = None

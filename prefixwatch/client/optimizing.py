@@ -9,6 +9,7 @@ from prefixwatch.client.fixes.declared import CLOSE, OPEN, without_signs
 from prefixwatch.client.fixes.layer import layer_for
 from prefixwatch.client.fixes.options import Options, is_off
 from prefixwatch.client.fixes.view import forget_oldest
+from prefixwatch.client.imports import when_imported
 from prefixwatch.client.labels import current_labels
 from prefixwatch.client.watching import Client, attach, attach_all
 
@@ -49,6 +50,14 @@ def optimize_all(
 ) -> None:
     """`optimize` every client of the supported SDKs, those inside frameworks too."""
     attach_all(_layers(Options(relocate, stagger, holdout), responses), provider=provider)
+
+    def add_litellm_hook() -> None:
+        from prefixwatch.client.callbacks.litellm import register
+        from prefixwatch.client.callbacks.litellm_fixes import LiteLLMOptimizer
+
+        register(LiteLLMOptimizer(relocate=relocate, stagger=stagger, holdout=holdout))
+
+    when_imported("litellm", add_litellm_hook)
 
 
 def preview(

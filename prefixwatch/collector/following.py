@@ -7,8 +7,9 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from prefixwatch.collector.batch import rows_of
+from prefixwatch.collector.destination import Destination
 from prefixwatch.collector.importers.importer import Reading
-from prefixwatch.collector.importing import Destination, FileState, Import, Problem, files_in
+from prefixwatch.collector.importing import FileState, Import, Problem, files_in
 from prefixwatch.collector.intake import Intake, Receipt
 from prefixwatch.core.clock import Clock
 from prefixwatch.core.display import printable

@@ -17,6 +17,9 @@ class Fix(StrEnum):
     STAGGER = auto()
 
 
+REWRITES = frozenset({Fix.TOOL_ORDER, Fix.KEY_ORDER, Fix.SPLIT, Fix.RELOCATE})
+"""The fixes that change text or its order, and so cannot come and go under bound thinking."""
+
 HOLDOUT = "holdout"
 """Stands in a record's `fixes` when its conversation was left untouched on purpose."""
 

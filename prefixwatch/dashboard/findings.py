@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from prefixwatch.core.display import plural
+from prefixwatch.core.fix_wording import fix_sentences
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import cells
 from prefixwatch.dashboard.markup import card, draw, note
@@ -58,6 +59,12 @@ def draw_fixes(view: View, found: Sequence[Json]) -> None:
             draw("fix", finding=_worded(view, finding))
             if finding["client_fix"]:
                 st.code(finding["client_fix"], "python")
+
+
+def draw_results(results: Sequence[Json]) -> None:
+    for result in results:
+        with card("Before and after the fix"):
+            note(" ".join(fix_sentences(result)), "result")
 
 
 def _draw_none(total: Json) -> None:

@@ -9,6 +9,7 @@ TITLES = {
     "static_stability": "Unstable tools or system",
     "wasted_writes": "Wasted writes",
     "cost_per_success": "Rise in cost per success",
+    "fix_success": "Fixes lower success",
     "source_silent": "Silent source",
 }
 

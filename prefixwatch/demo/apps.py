@@ -47,6 +47,7 @@ class App:
         request: Json = {
             "model": self.model,
             "max_tokens": 1024,
+            "thinking": {"type": "disabled"},
             "system": [{"type": "text", "text": "\n".join(lines), "cache_control": marker}],
             "messages": messages,
         }

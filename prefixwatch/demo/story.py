@@ -1,4 +1,4 @@
-"""Two simulated weeks, in which one deploy puts a clock into a system prompt."""
+"""Two simulated weeks. One deploy puts a clock into a system prompt, and a later one fixes it."""
 
 import math
 from collections.abc import Iterator
@@ -7,17 +7,22 @@ from typing import NamedTuple
 
 import msgspec
 
+from prefixwatch.client.fixes.optimizer import Optimizer, Target
+from prefixwatch.client.fixes.options import Options
+from prefixwatch.client.labels import Labels
 from prefixwatch.core.clock import DAY, HOUR, MINUTE, to_datetime
 from prefixwatch.core.exchange import Exchange, records_of
 from prefixwatch.core.fingerprint import Fingerprinter
 from prefixwatch.core.record import Outcome, Record
 from prefixwatch.core.usage import Json
+from prefixwatch.core.wire.anthropic import FORMAT
 from prefixwatch.demo.apps import APPS, App
 from prefixwatch.demo.provider import SimulatedProvider
 from prefixwatch.service.connection import Api
 
 LENGTH = 14 * DAY
 BROKEN_APP = "support"
+_HOLDOUT = 0.15
 
 
 class _Call(NamedTuple):
@@ -32,6 +37,10 @@ def deploy_time(now: int) -> int:
     return now - now % DAY - 4 * DAY + 14 * HOUR + 2 * MINUTE
 
 
+def fix_time(now: int) -> int:
+    return now - now % HOUR - 20 * HOUR
+
+
 def load_story(api: Api, now: int) -> None:
     """Run traffic up to `now` against the simulated provider, and send in its records."""
     calls: list[_Call] = []
@@ -43,12 +52,12 @@ def load_story(api: Api, now: int) -> None:
             steps = [_Call(app, task, *step) for step in app.task(random, start)]
             calls += (step for step in steps if step.time < now)
             if steps[-1].time < now:
-                success = random.random() < app.success_rate
+                success = number * 37 % 100 < 100 * app.success_rate
                 outcomes.append(
                     Outcome(task=task, success=success, time=to_datetime(steps[-1].time))
                 )
     calls.sort(key=lambda call: call.time)
-    api.send("usage", msgspec.json.encode(list(_records(calls, deploy_time(now)))))
+    api.send("usage", msgspec.json.encode(list(_records(calls, deploy_time(now), fix_time(now)))))
     api.send("tasks", msgspec.json.encode(outcomes))
 
 
@@ -61,21 +70,33 @@ def _task_starts(app: App, random: Random, now: int) -> Iterator[int]:
             yield time
 
 
-def _records(calls: list[_Call], deploy: int) -> Iterator[Record]:
+def _records(calls: list[_Call], deploy: int, fix: int) -> Iterator[Record]:
     provider, fingerprinter = SimulatedProvider(), Fingerprinter()
+    optimizer = Optimizer(Options(relocate=True, holdout=_HOLDOUT))
     for app, task, time, messages, answer in calls:
         has_clock = app.name == BROKEN_APP and time >= deploy
         request = app.request(messages, time if has_clock else None)
+        rewrite = None
+        if has_clock and time >= fix:
+            target = Target(FORMAT, app.model, provider="anthropic")
+            rewrite = optimizer.rewrite(request, target, Labels(app.name, task), time)
+            request = rewrite.request
+        response = provider.respond(request, time, answer)
+        release = "1.4.3" if time >= fix else "1.4.2" if time >= deploy else "1.4.1"
         exchange = Exchange(
             time=to_datetime(time),
             url="https://api.anthropic.com/v1/messages",
             request=request,
-            response=provider.respond(request, time, answer),
+            response=response,
             source="simulated",
             scope="simulated",
             template=app.name,
             conversation=task,
             task=task,
-            tags={"team": app.team, "release": "1.4.2" if time >= deploy else "1.4.1"},
+            tags={"team": app.team, "release": release},
         )
-        yield from records_of(exchange, fingerprinter)
+        [record] = records_of(exchange, fingerprinter)
+        if rewrite:
+            optimizer.settle(rewrite, True, FORMAT.read_usage(response["usage"]))
+            record.fixes = tuple(sorted(map(str, rewrite.fixes)))
+        yield record

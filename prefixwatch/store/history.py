@@ -1,11 +1,12 @@
 """Reads stored records back by range, with the copies that lie just outside it."""
 
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
 from sqlalchemy import ColumnElement, and_, func, not_, or_, select, union_all
 
-from prefixwatch.core.clock import HOUR, MINUTE, SECOND
+from prefixwatch.core.clock import HOUR, MINUTE, SECOND, to_datetime
 from prefixwatch.core.record import BARE_SPAN
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, floor_to
@@ -15,6 +16,11 @@ SAME_ID_WITHIN = HOUR
 SAME_RESPONSE_WITHIN = 10 * MINUTE
 
 _IS_BARE = records.c.source.like(f"{BARE_SPAN}%")
+
+
+def latest_time(database: Database) -> datetime | None:
+    [(time,)] = database.rows(select(func.max(records.c.time)))
+    return to_datetime(time) if time else None
 
 
 def split_points(database: Database, since: int, until: int, size: int) -> list[int]:

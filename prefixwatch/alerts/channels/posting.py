@@ -1,12 +1,11 @@
 """Posts JSON to a secret URL."""
 
-import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 
 import httpx
 
 from prefixwatch.alerts.channels.channel import Undelivered
+from prefixwatch.core.retry_after import seconds_to_wait
 
 # These refuse the message itself. Anything else can pass once the receiver is put right.
 _FINAL = (400, 410, 413, 422)
@@ -26,13 +25,5 @@ def post(url: str, body: str, headers: Mapping[str, str], timeout: float) -> Non
         raise Undelivered(
             reason + ("; redirects are not followed" if response.is_redirect else ""),
             is_final=status in _FINAL,
-            retry_after=_seconds(response.headers.get("retry-after", "")),
+            retry_after=seconds_to_wait(response.headers.get("retry-after", "")),
         )
-
-
-def _seconds(retry_after: str) -> float:
-    """The header holds either seconds or a date."""
-    if retry_after.replace(".", "", 1).isdecimal():
-        return float(retry_after)
-    date = parsedate_tz(retry_after)
-    return mktime_tz(date) - time.time() if date and date[0] < 9999 else 0

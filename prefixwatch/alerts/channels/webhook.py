@@ -42,5 +42,5 @@ def signing_keys(secrets: str) -> tuple[bytes, ...]:
         )
     except ValueError:
         raise ValueError(
-            "must be whsec_ followed by base64; make one with: echo whsec_$(openssl rand -base64 32)"
+            "must be whsec_ and then base64; make one with: echo whsec_$(openssl rand -base64 32)"
         ) from None

@@ -12,6 +12,7 @@ from prefixwatch.alerts.report.change import Change, by_template, change_between
 from prefixwatch.alerts.report.period import Length, Period, period_at
 from prefixwatch.analytics.buckets.reconciliation import reconciliation
 from prefixwatch.analytics.buckets.sums import usage_sums
+from prefixwatch.analytics.findings import findings
 from prefixwatch.analytics.layers import layer_shares
 from prefixwatch.analytics.metrics import has_usage, metrics_of, ratio
 from prefixwatch.analytics.prices import PICODOLLARS
@@ -60,8 +61,8 @@ def report_of(
         "days": _days(period, current),
         "previous_days": _days(earlier, previous),
         **_changes(database, before, chosen, now),
-        "findings": [],
-        "fixes": None,
+        "findings": msgspec.to_builtins(findings(database, chosen, now)[:_FINDINGS]),
+        "fixes": current["fixes"],
         "response_cache": msgspec.to_builtins(
             layer_shares(database, chosen, now, total["requests"] or 0)
         ),
@@ -87,14 +88,8 @@ def periods_with_usage(database: Database, length: Length, zone: tzinfo, now: in
 
 def _days(period: Period, by_day: Json) -> list[Json]:
     rows = {row["key"]: row for row in by_day["rows"]}
-    names = (
-        "hit_rate",
-        "cost",
-        "uncached_cost",
-        "cache_read_cost",
-        "cache_write_cost",
-        "output_cost",
-    )
+    parts = ("uncached_cost", "cache_read_cost", "cache_write_cost", "output_cost")
+    names = ("hit_rate", "cost", *parts)
     return [
         {"day": day} | {name: rows.get(day, {}).get(name) for name in names}
         for day in map(str, period.days())

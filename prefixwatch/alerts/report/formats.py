@@ -74,7 +74,8 @@ def _markdown_section(part: Section) -> Iterator[str]:
     if part.rows:
         yield _table(part.headers, part.rows)
     for rank, item in enumerate(part.items, 1):
-        yield f"{rank}. **{_plain(item.title)}: {_plain(item.value)}.** {_plain(' '.join(item.lines))}"
+        heading = _plain(f"{item.title}: {item.value}.")
+        yield f"{rank}. **{heading}** {_plain(' '.join(item.lines))}"
     yield from map(_plain, filter(None, [*part.lines, part.note]))
 
 

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from prefixwatch.alerts.report.outline import Bar, Item, Section
 from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
+from prefixwatch.core.fix_wording import fix_sentences
 from prefixwatch.core.usage import Json
 
 REASONS = {"volume": "Volume", "model_mix": "Model mix", "caching": "Caching"}
 
+_FIXES = 5
 _SPLIT_ROWS = 50
 
 
 def sections_of(report: Json) -> Iterator[Section]:
-    for section in (_change, _movers, _findings, _results, _split, _layers, _providers):
+    for section in (_change, _movers, _findings, _fixes, _results, _split, _layers, _providers):
         yield from section(report)
 
 
@@ -58,12 +60,22 @@ def _movers(report: Json) -> Iterator[Section]:
 
 def _findings(report: Json) -> Iterator[Section]:
     def item(finding: Json) -> Item:
-        return Item(finding["template"], money(finding["lost_cost"]), [finding["fix"]])
+        what = f"{finding['title']}, at {finding['where']}."
+        return Item(finding["template"], money(finding["lost_cost"]), [what, finding["fix"]])
 
     if report["findings"]:
         yield Section("Dearest findings", items=[*map(item, report["findings"])])
     elif report["has_usage"] and report["total"]["basis"] != "buckets":
         yield Section("Findings", lines=["No avoidable cache misses were found."])
+
+
+def _fixes(report: Json) -> Iterator[Section]:
+    items = [
+        Item(result["template"], money(result["fix_saved"]), list(fix_sentences(result)))
+        for result in report["fixes"][:_FIXES]
+    ]
+    if items:
+        yield Section("What the fixes saved", items=items)
 
 
 def _results(report: Json) -> Iterator[Section]:

@@ -7,10 +7,11 @@ from sqlalchemy import Engine, func, select
 
 from prefixwatch.core.clock import HOUR, to_datetime
 from prefixwatch.store import Store
+from prefixwatch.store.database import Database
 from prefixwatch.store.facts import mark_as_new
-from prefixwatch.store.functions import exact_sum
+from prefixwatch.store.functions import exact_sum, floor_to
 from prefixwatch.store.tables.templates import template_names, template_patterns
-from prefixwatch.store.tables.verdicts import hourly
+from prefixwatch.store.tables.verdicts import hourly, verdicts
 
 
 class Listed(msgspec.Struct):
@@ -62,19 +63,21 @@ def give_name(store: Store, template: str, name: str) -> None:
     if template not in names or not moved:
         moved.append(template)
     # The hours are marked before the change, in case of a crash, and again for other replicas.
-    _mark_hours(store, shown_as)
+    mark_calls(store.records, shown_as)
     with store.state.begin() as connection:
         connection.execute(template_names.delete().where(template_names.c.original.in_(moved)))
         if rows := [{"original": each, "name": name} for each in moved if each != name]:
             connection.execute(template_names.insert(), rows)
-    _mark_hours(store, shown_as)
+    mark_calls(store.records, shown_as)
 
 
-def _mark_hours(store: Store, template: str) -> None:
-    column = hourly.c
-    hours = store.records.rows(
-        select(column.time, exact_sum(column.requests))
-        .where(column.template == template)
-        .group_by(column.time)
+def mark_calls(database: Database, template: str, since: int = 0) -> bool:
+    """Have a template's calls analysed again. False if it has none."""
+    time = verdicts.c.time
+    hours = database.rows(
+        select(func.min(time), func.max(time), func.count())
+        .where(time >= since, verdicts.c.template == template)
+        .group_by(floor_to(time, HOUR))
     )
-    mark_as_new(store.records, [(hour, hour + HOUR - 1, int(count)) for hour, count in hours])
+    mark_as_new(database, hours)
+    return bool(hours)

@@ -1,11 +1,17 @@
+from datetime import datetime
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from prefixwatch.cli.alert_lines import print_alerts
 from prefixwatch.cli.context import Port, explained
+from prefixwatch.cli.finding_lines import print_findings
 from prefixwatch.cli.stats_table import print_stats
-from prefixwatch.cli.terminal import note
+from prefixwatch.cli.terminal import note, print_line
+
+if TYPE_CHECKING:
+    from prefixwatch.service.connection import Api
 
 
 def command(
@@ -14,7 +20,7 @@ def command(
 ) -> None:
     """See it work on two simulated weeks, with no key or network."""
     from prefixwatch.core.clock import to_datetime, wall_clock
-    from prefixwatch.demo.story import deploy_time, load_story
+    from prefixwatch.demo.story import deploy_time, fix_time, load_story
     from prefixwatch.service import server
     from prefixwatch.service.connection import connect
     from prefixwatch.service.settings import Settings
@@ -23,16 +29,10 @@ def command(
         # The user's own settings stay out, so the demo never reaches their data or channels.
         settings = Settings({"data": folder}, environment=False)
         now = wall_clock()
-        deploy = to_datetime(deploy_time(now))
         note("Simulating two weeks of traffic...")
         with connect(settings) as api:
             load_story(api, now)
-            print(f"\nSimulated: before the deploy of {deploy:%A %H:%M} UTC\n")
-            print_stats(api.get("/v1/stats", until=deploy.isoformat()), "template")
-            print(
-                "\nSimulated: since that deploy put a clock into the system prompt of `support`\n"
-            )
-            print_stats(api.get("/v1/stats", since=deploy.isoformat()), "template")
+            _tell(api, to_datetime(deploy_time(now)), to_datetime(fix_time(now)))
         if serve:
             server.serve(
                 settings,
@@ -41,3 +41,22 @@ def command(
                 dashboard=True,
                 on_ready=lambda url: note(f"\nDashboard: {url}/dashboard/ (Ctrl-C to stop)"),
             )
+
+
+def _tell(api: "Api", deploy: datetime, fix: datetime) -> None:
+    def heading(text: str) -> None:
+        print()
+        print_line((f"Simulated: {text}", "bold"))
+        print()
+
+    broken = {"since": deploy.isoformat(), "until": fix.isoformat()}
+    heading(f"before the deploy of {deploy:%A %H:%M} UTC")
+    print_stats(api.get("/v1/stats", until=broken["since"]), "template")
+    heading("after that deploy put a clock into the system prompt of `support`")
+    print_stats(stats := api.get("/v1/stats", **broken), "template")
+    heading("the alert")
+    print_alerts(api.get("/v1/alerts/replay", template="support", **broken)["alerts"])
+    heading("the findings")
+    print_findings(api.get("/v1/findings", **broken), stats)
+    heading("since `support` took up prefixwatch.optimize(client, relocate=True, holdout=0.15)")
+    print_stats(api.get("/v1/stats", since=broken["until"]), "template")

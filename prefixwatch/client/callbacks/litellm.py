@@ -7,6 +7,7 @@ from typing import Any
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
+from msgspec.structs import replace
 
 from prefixwatch.client.callbacks.runs import Run, claim_run, labels_in, open_run
 from prefixwatch.client.exchanges import exchange_of, request_in, snapshot
@@ -23,6 +24,7 @@ from prefixwatch.core.wire import chat, format_of, responses
 from prefixwatch.core.wire.framing import read_events
 
 _observing = Guard("observing a LiteLLM call")
+FIXES = "prefixwatch_fixes"
 _CALL = "prefixwatch_call"
 _CALL_TYPES = ("completion", "responses", "messages", "generate_content", "generate_content_stream")
 
@@ -53,12 +55,14 @@ class LiteLLMCallback(CustomLogger):  # type: ignore[misc]
             sent = kwargs["additional_args"]
             url = sent["api_base"] if isinstance(sent.get("api_base"), str) else ""
             _close(kwargs)  # That of an earlier attempt.
-            run = Run(self._hook, _labels(kwargs))
+            fixes = tuple(map(str, kwargs.get(FIXES, ())))
+            run = Run(self._hook, labels_of(kwargs), fixes=fixes)
             # LangChain's callback may have a run open for this call, and must not record it too.
             claim_run()
             if _uses_openai_sdk(kwargs, url):
                 open_run(run)
-            kwargs[_CALL] = _Call(run, url, snapshot(sent.get("complete_input_dict")), time.time())
+            content = snapshot(sent.get("complete_input_dict"))
+            kwargs[_CALL] = _Call(run, url, content, time.time())
 
     def log_success_event(self, kwargs: Json, response_obj: Any, *_: Any, **__: Any) -> None:
         call = _close(kwargs)
@@ -70,7 +74,7 @@ class LiteLLMCallback(CustomLogger):  # type: ignore[misc]
             first = kwargs.get("completion_start_time") if kwargs.get("stream") else None
             times = call.start, first and first.timestamp(), kwargs["end_time"].timestamp()
             names = as_name(kwargs.get("custom_llm_provider")), str(kwargs.get("model"))
-            work = partial(_records, call, times, *names, body, _own_reply(kwargs, response_obj))
+            work = partial(_records, call, times, *names, body, own_reply(kwargs, response_obj))
             call.run.hook.exporter.add(work, len(call.content) + len(body))
 
     async def async_log_success_event(self, *args: Any, **kwargs: Any) -> None:
@@ -86,12 +90,12 @@ class LiteLLMCallback(CustomLogger):  # type: ignore[misc]
 litellm_callback = LiteLLMCallback()
 
 
-def register() -> None:
+def register(callback: LiteLLMCallback = litellm_callback) -> None:
     """Add the callback to each of LiteLLM's lists, as apps replace one list or another."""
     names = ("callbacks", "input_callback", "success_callback", "_async_success_callback")
     for name in names:
-        if litellm_callback not in getattr(litellm, name):
-            getattr(litellm, name).append(litellm_callback)
+        if callback not in getattr(litellm, name):
+            getattr(litellm, name).append(callback)
 
 
 def _close(details: Json) -> _Call | None:
@@ -108,14 +112,14 @@ def _uses_openai_sdk(details: Json, url: str) -> bool:
     return not is_whole and details.get("custom_llm_provider") in providers
 
 
-def _labels(details: Json) -> Labels:
+def labels_of(details: Json) -> Labels:
     given = details.get("litellm_params") or {}
     metadata = (given.get("metadata") or {}) | (given.get("litellm_metadata") or {})
     metadata = (metadata.get("requester_metadata") or {}) | metadata
     return labels_in(metadata, Labels(tenant=as_name(metadata.get("user_api_key_team_alias"))))
 
 
-def _own_reply(details: Json, response: Any) -> Reply | None:
+def own_reply(details: Json, response: Any) -> Reply | None:
     """The usage as LiteLLM gives it, in OpenAI's form. For a stream it keeps no other."""
     reported = dig(details, "standard_logging_object", "metadata", "usage_object") or {}
     usage = chat.read_usage(reported) or responses.read_usage(reported)
@@ -141,4 +145,5 @@ def _records(
     exchange.provider = None if endpoint.provider or maker_of(model) else provider
     exchange.scope = call.run.hook.exporter.settings.scope or endpoint.host or provider
     fingerprint = fingerprint_of(request, wire or chat.FORMAT, fingerprinter)
-    return records_from(exchange, reply, reply.model or endpoint.model or model, fingerprint)
+    records = records_from(exchange, reply, reply.model or endpoint.model or model, fingerprint)
+    return [replace(record, fixes=call.run.fixes or None) for record in records]

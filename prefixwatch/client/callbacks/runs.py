@@ -21,6 +21,8 @@ class Run:
     waiting: int = 1
     """The calls that are yet to be made."""
     is_claimed: bool = False
+    fixes: tuple[str, ...] = ()
+    """Those that were applied before the SDK was called."""
 
 
 _run: ContextVar[Run | None] = ContextVar("prefixwatch_run", default=None)

@@ -1,16 +1,15 @@
 """HTTP to the service, on the standard library. The token goes to the configured URL alone."""
 
 import ipaddress
-import time
 import urllib.request
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from functools import cached_property
 from http.client import HTTPException
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from prefixwatch.client.settings import ClientSettings
+from prefixwatch.core.retry_after import seconds_to_wait
 
 _MAX_REPLY_BYTES = 8 << 20
 _LONGEST_PAUSE = 300.0
@@ -61,8 +60,9 @@ class Link:
             opener = self._opener
             request = urllib.request.Request(self._url + path, gzipped, headers)
             with opener.open(request, timeout=timeout) as response:
-                pause = response.headers["Retry-After"] if response.status in (429, 503) else None
-                return Reply(response.status, response.read(_MAX_REPLY_BYTES), _seconds(pause))
+                asked = response.headers["Retry-After"] if response.status in (429, 503) else None
+                pause = min(max(seconds_to_wait(asked or ""), 0), _LONGEST_PAUSE)
+                return Reply(response.status, response.read(_MAX_REPLY_BYTES), pause)
         except (OSError, HTTPException, ValueError) as error:
             # Not the error's own text: that of a bad header would quote the token.
             cause = getattr(error, "reason", error)
@@ -74,16 +74,3 @@ def is_loopback(url: str) -> bool:
         host = urlsplit(url).hostname or ""
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     return False
-
-
-def _seconds(retry_after: str | None) -> float:
-    if not retry_after:
-        return 0
-    try:
-        seconds = float(retry_after)
-    except ValueError:
-        try:
-            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
-        except ValueError:
-            return 0
-    return min(seconds, _LONGEST_PAUSE) if seconds > 0 else 0

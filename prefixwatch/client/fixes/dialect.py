@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from prefixwatch.client.fixes.ratios import Ratios, ratios_for
-from prefixwatch.core.hosts import endpoint_of
-from prefixwatch.core.plan import Fix
+from prefixwatch.core.hosts import endpoint_of, maker_of
+from prefixwatch.core.plan import REWRITES, Fix
 from prefixwatch.core.prompt import Kind, Prompt
 from prefixwatch.core.rules import CacheRules, rules_for
 from prefixwatch.core.usage import dig
@@ -35,6 +35,12 @@ _HINTS = {
     "sglang": Hint("x-smg-routing-key", True, True),
 }
 
+_USUAL_FORMATS = {
+    "anthropic": "anthropic-messages",
+    "bedrock": "bedrock-converse",
+    "google": "gemini",
+}
+
 # These are searched in the model's name with its dots written as dashes.
 _BINDS = r"claude-([a-z]+-)?(5-[1-9]\b|[6-9])|gpt-(6-[2-9]|[7-9])\b"
 _TAKES_LATE_SYSTEM = r"claude-(opus-4-8|(?!sonnet-5(?!-[1-9]\b))[a-z]+-[5-9])"
@@ -42,7 +48,6 @@ _NO_CACHE_ON_BEDROCK = r"claude-(v2|instant|3-(opus|sonnet|haiku)|3-5-sonnet-202
 _NO_LONG_TTL_ON_BEDROCK = r"claude-(3|[a-z]+-4(-1)?(-20|$))"
 
 BOUND = "this model binds its thinking to the prefix, so nothing that was learned may change text"
-LEARNED = frozenset({Fix.TOOL_ORDER, Fix.KEY_ORDER, Fix.SPLIT, Fix.RELOCATE})
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,13 +144,12 @@ def _editor(
     return editor, None if is_known else unknown
 
 
-def skipped_fixes(url: str, model: str, provider: str | None = None) -> dict[str, str]:
-    """Why each fix that cannot be applied to a model at an endpoint is skipped."""
-    endpoint = endpoint_of(url)
+def skipped_fixes(url: str | None, model: str, provider: str | None = None) -> dict[str, str]:
+    """Why each fix that cannot be applied to a model is skipped: at a URL, or at its maker's."""
+    endpoint = endpoint_of(url or "")
+    provider = provider or (endpoint.provider if url else maker_of(model))
     wire = format_of(endpoint.path, {"anthropic_version": ""} if "claude" in model else {})
-    if wire is None:
-        return dict.fromkeys(Fix, "the URL is not that of a known model API")
-    is_anthropic_sdk = endpoint.path.endswith("/messages")
-    dialect = dialect_of(wire.name, provider or endpoint.provider, model, is_anthropic_sdk)
-    bound = dict.fromkeys(sorted(LEARNED), BOUND) if dialect.binds else {}
+    name = wire.name if wire else _USUAL_FORMATS.get(provider or "", "openai-chat")
+    dialect = dialect_of(name, provider, model, name == "anthropic-messages")
+    bound = dict.fromkeys(sorted(REWRITES), BOUND) if dialect.binds else {}
     return {str(fix): why for fix, why in (bound | dict(dialect.skipped)).items()}

@@ -76,7 +76,9 @@ class FixLayer(Layer):
             self.optimizer.settle(rewrite, is_accepted, reply.usage if reply else None)
 
     def _apply(self, call: Call) -> Rewrite | None:
-        if is_off() or call.wire.name == "bedrock-invoke" or call.url.endswith("/compact"):
+        if is_off() or call.fixes:  # A framework's hook has been there first.
+            return None
+        if call.wire.name == "bedrock-invoke" or call.url.endswith("/compact"):
             return None
         provider = call.provider or call.endpoint.provider
         if provider is None and "Bedrock" in type(call.client).__name__:

@@ -9,7 +9,7 @@ from prefixwatch.client.fixes import affinity, relocation
 from prefixwatch.client.fixes.accounts import Accounts
 from prefixwatch.client.fixes.advising import take_advice
 from prefixwatch.client.fixes.declared import undeclared
-from prefixwatch.client.fixes.dialect import BOUND, LEARNED, Dialect, dialect_of
+from prefixwatch.client.fixes.dialect import BOUND, Dialect, dialect_of
 from prefixwatch.client.fixes.marking import has_uncounted_marker, marked
 from prefixwatch.client.fixes.options import Options
 from prefixwatch.client.fixes.ordering import with_sorted_tools
@@ -21,7 +21,7 @@ from prefixwatch.client.guard import log, warn_once
 from prefixwatch.client.labels import Labels
 from prefixwatch.core.clock import HOUR
 from prefixwatch.core.fingerprint import Fingerprinter
-from prefixwatch.core.plan import HOLDOUT, TREATED, Fix, Plan
+from prefixwatch.core.plan import HOLDOUT, REWRITES, TREATED, Fix, Plan
 from prefixwatch.core.usage import Json, Usage, dig
 from prefixwatch.core.wire import WireFormat
 
@@ -97,7 +97,7 @@ class Optimizer:
             rewrite.fixes.append(HOLDOUT)
         elif rewrite.conversation in route.untouchable:
             rewrite.request = request
-            self._fix(rewrite, given, given, templates, labels, now, self._allowed - LEARNED)
+            self._fix(rewrite, given, given, templates, labels, now, self._allowed - REWRITES)
         elif not view.prompt.continued:
             self._fix(rewrite, given, view, templates, labels, now, self._allowed)
         elif Fix.AFFINITY not in route.stopped:
@@ -114,7 +114,7 @@ class Optimizer:
             return False
         named = (f for f, words in _BLAMED.items() if f in applied and re.search(words, error))
         blamed = next(named, None)
-        rewrite.suspects = {blamed} if blamed else applied & LEARNED or applied
+        rewrite.suspects = {blamed} if blamed else applied & REWRITES or applied
         rewrite.is_refused = True
         return True
 
@@ -172,7 +172,7 @@ class Optimizer:
             allowed -= template.advice.withdrawn
         if now < template.withdrawn_until:
             # What bound thinking depends on has to go on.
-            allowed &= LEARNED if rewrite.is_bound else frozenset()
+            allowed &= REWRITES if rewrite.is_bound else frozenset()
         system = observe(template, given, view, text, labels, now)
         if fixes and route.dialect.rules.instructions_last and template.volatility.is_volatile:
             templates.keeps_instructions |= template.volatility.broken_turns > 0
@@ -273,7 +273,7 @@ def _hunches(template: Template, layout: relocation.Layout, fixes: set[str]) -> 
     view, advice, volatility = layout.view, template.advice, template.volatility
     static = view.static - 1 if layout.boundary is None else layout.boundary
     tools = frozenset(block.name for block in view.blocks[: view.tools]), view.prompt.params
-    changes = fixes & LEARNED, layout.boundary is not None
+    changes = fixes & REWRITES, layout.boundary is not None
     is_whole = not volatility.is_volatile or layout.fix is Fix.RELOCATE
     has_boundary = not volatility.is_volatile or layout.boundary is not None
     is_shared = advice.is_shared and advice.fixes & {Fix.TOOL_ORDER, Fix.KEY_ORDER} <= fixes
@@ -299,7 +299,7 @@ def _stop(route: _Route, rewrite: Rewrite) -> None:
         # Other conversations are bound to the rewritten text, and need it to go on.
         route.untouchable[rewrite.conversation] = None
         forget_oldest(route.untouchable, 20_000)
-        stopped = stopped - LEARNED
+        stopped = stopped - REWRITES
     route.stopped |= stopped
     if stopped:
         warn_once(f"a provider refused a rewritten request; stopped: {', '.join(sorted(stopped))}")

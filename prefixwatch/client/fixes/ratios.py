@@ -1,6 +1,6 @@
 """What reads and writes cost, as multiples of a model's input price.
 
-`python -m prefixwatch.analytics.ratios` writes ratios.json from genai-prices.
+`python -m prefixwatch.analytics.fixes.ratios` writes ratios.json from genai-prices.
 """
 
 import re

@@ -88,7 +88,7 @@ def _open_session(meta: _Payload, notes: Json) -> None:
     project = PureWindowsPath(meta.cwd or "").name  # It reads both kinds of slash.
     notes.update(
         session=meta.id,
-        template="/".join(filter(None, ("codex", project, is_subagent and "subagents"))),
+        template="/".join(filter(None, ("codex", project, "subagents" * is_subagent))),
         release=meta.cli_version,
         is_copy=bool(meta.forked_from_id or dig(meta.source, "subagent", "thread_spawn")),
     )

@@ -6,6 +6,8 @@ from typing import Any
 from prefixwatch.core.prompt import Block, Kind, Path
 from prefixwatch.core.usage import Json, dig
 
+_TOOL_TRAFFIC = ("tool_use", "tool_result")
+
 
 class Draft:
     """A request under edit. It copies what it changes, and shares the rest with the original."""
@@ -42,14 +44,7 @@ class Editor:
 
     messages = "messages"
     marker_keys: tuple[str, ...] = ("cache_control",)
-    _markable: tuple[str, ...] = (
-        "text",
-        "image",
-        "document",
-        "search_result",
-        "tool_use",
-        "tool_result",
-    )
+    _markable: tuple[str, ...] = ("text", "image", "document", "search_result", *_TOOL_TRAFFIC)
 
     def text(self, text: str) -> Json:
         return {"type": "text", "text": text}

@@ -1,17 +1,18 @@
 """The service's own health: intake, analysis, alerts and deliveries."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from prefixwatch.alerts.outbox import channel_health
+from prefixwatch.alerts.storage import open_alerts
 from prefixwatch.core.clock import SECOND
 from prefixwatch.service.parts import Service
 from prefixwatch.service.settings.alerts import Alerts
 from prefixwatch.store import Store
 from prefixwatch.store.cursors import read_cursors, write_cursors
-from prefixwatch.store.tables.alerts import alerts
 from prefixwatch.store.tables.facts import arrivals
 
 _CURSOR = "metrics/awaited"
@@ -54,10 +55,8 @@ def _lag(store: Store, now: int) -> int:
 
 def _firing(store: Store) -> Metric:
     family = GaugeMetricFamily("prefixwatch_alerts_firing", "Unresolved alerts.", labels=["rule"])
-    unresolved = select(alerts.c.rule, func.count()).where(alerts.c.resolved.is_(None))
-    with store.state.connect() as connection:
-        for rule, count in connection.execute(unresolved.group_by(alerts.c.rule)):
-            family.add_metric([rule], count)
+    for rule, count in Counter(alert.rule for alert in open_alerts(store.state)).items():
+        family.add_metric([rule], count)
     return family
 
 

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from prefixwatch.service.requests import CurrentService, json_reply
+from prefixwatch.store.history import latest_time
 
 router = APIRouter()
 
@@ -10,6 +11,12 @@ router = APIRouter()
 @router.get("/healthz", tags=["open"])
 async def health() -> dict[str, str]:
     return {"status": "ok"}
+
+
+@router.get("/v1/latest", tags=["ingest"])
+def get_latest(service: CurrentService) -> Response:
+    """When the latest stored call began."""
+    return json_reply({"last_record": latest_time(service.store.records)})
 
 
 @router.get("/v1/rejections", tags=["read"])

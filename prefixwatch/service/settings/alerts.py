@@ -76,6 +76,7 @@ class Alerts(Destination, Section):
     email_from: Address = "Prefixwatch <prefixwatch@localhost>"
     channels: dict[str, Destination] = {}
     alerts: tuple[Override, ...] = ()
+    report_channels: tuple[str, ...] | None = None
     alert_interval: Annotated[float, Field(gt=0, le=3600)] = 30
     timezone: ZoneInfo = ZoneInfo("UTC")
     """For the times in messages, and the days of reports."""
@@ -93,9 +94,10 @@ class Alerts(Destination, Section):
         if not self.smtp_url and any(each.email_to for each in destinations):
             raise ValueError("email_to needs smtp_url")
         known = [*self.kinds(), *self.channels]
-        for override in self.alerts:
-            for name in set(override.channels or ()) - set(known):
-                raise ValueError(f"[[alerts]] names the channel {name!r}, which is not set up")
+        routes = [("[[alerts]]", override.channels) for override in self.alerts]
+        for setting, names in (*routes, ("report_channels", self.report_channels)):
+            for name in set(names or ()) - set(known):
+                raise ValueError(f"{setting} names the channel {name!r}, which is not set up")
         return self
 
     def policy(self) -> Policy:
@@ -111,6 +113,11 @@ class Alerts(Destination, Section):
     def all_channels(self) -> dict[str, "Channel"]:
         named = {name: self._channel(to.kinds()[0], to) for name, to in self.channels.items()}
         return self.usual_channels() | named
+
+    def channels_for_reports(self) -> dict[str, "Channel"]:
+        channels = self.all_channels()
+        names = self.kinds() if self.report_channels is None else self.report_channels
+        return {name: channels[name] for name in names}
 
     def _channel(self, kind: str, to: Destination) -> "Channel":
         from prefixwatch.alerts.channels.mail import Mail

@@ -11,7 +11,7 @@ from prefixwatch.dashboard import tiles
 from prefixwatch.dashboard.actions import draw_outcome
 from prefixwatch.dashboard.charts import Level, Line, bars, lines
 from prefixwatch.dashboard.filters import draw_template_menu
-from prefixwatch.dashboard.findings import draw_causes, draw_fixes
+from prefixwatch.dashboard.findings import draw_causes, draw_fixes, draw_results
 from prefixwatch.dashboard.frame import draw_heading, draw_no_calls, heading
 from prefixwatch.dashboard.hit_rate import draw_hit_rate
 from prefixwatch.dashboard.markup import card, note
@@ -42,7 +42,8 @@ def draw_template(view: View) -> None:
         if view.may_change:
             renaming.draw_rename(name)
     draw_outcome(renaming.PLACE)
-    total = view.get("/v1/stats")["total"]
+    stats = view.get("/v1/stats")
+    total = stats["total"]
     if not tiles.has_calls(total):
         if present := renaming.present_name(name):
             link = (present, view.link(template=present))
@@ -62,6 +63,7 @@ def draw_template(view: View) -> None:
     prompt = view.get("/v1/prompt-map")
     draw_prompt_map(prompt)
     draw_fixes(view, found)
+    draw_results(stats["fixes"])
     _draw_other_metrics(view, points, total)
     if total["basis"] == "buckets":
         return

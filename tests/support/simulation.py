@@ -1,14 +1,20 @@
 """Runs a workload against the simulated provider, on a simulated clock."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
+
+from msgspec.structs import replace
 
 from prefixwatch.client.fixes.optimizer import Optimizer, Target
 from prefixwatch.client.fixes.ratios import ratios_for
 from prefixwatch.client.labels import Labels
-from prefixwatch.core.clock import SECOND
+from prefixwatch.core.clock import SECOND, to_datetime
+from prefixwatch.core.exchange import fingerprint_of, with_usage
+from prefixwatch.core.fingerprint import Fingerprinter
+from prefixwatch.core.record import Record
 from prefixwatch.core.rules import rules_for
 from prefixwatch.core.wire import format_named
 from prefixwatch.demo.provider import FIRST_TOKEN, SimulatedProvider
+from tests.support.records import at
 
 
 class Bill(Counter):
@@ -45,3 +51,17 @@ def simulate(calls, options=None, api="anthropic", provider="anthropic", process
         if optimizers:
             running.append((time, optimizer, rewrite, usage))
     return bill
+
+
+def recorded(calls, api="anthropic", **labels):
+    """The records of a workload. A call may bring labels of its own, after its request."""
+    wire, fingerprinter = format_named(api), Fingerprinter()
+    caches, records = defaultdict(SimulatedProvider), []
+    for number, (seconds, request, *own) in enumerate(sorted(calls, key=lambda call: call[0])):
+        fields = {"id": f"{seconds}/{number}", "duration": 2, **labels, **(own[0] if own else {})}
+        model, time = request["model"], at(seconds)
+        usage = caches[fields.get("scope")].serve(wire.read_prompt(request), model, time)
+        fingerprint = fingerprint_of(request, wire, fingerprinter)
+        record = Record(time=to_datetime(time), model=model, uncached=0, fingerprint=fingerprint)
+        records += with_usage(replace(record, **fields), usage)
+    return records

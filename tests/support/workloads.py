@@ -76,10 +76,8 @@ def agent(tasks=10, tuned=False, marked=True):
             else:
                 system = [text(f"{first}\n\n{state}\n\n{second}", marked and MARKER)]
                 tools = random.sample(TOOLS, len(TOOLS))
-                yield (
-                    time,
-                    request(system, tail_marked(messages) if marked else messages, tools=tools),
-                )
+                sent = tail_marked(messages) if marked else messages
+                yield time, request(system, sent, tools=tools)
             messages = messages + tool_step(f"{task}_{step}")
             notes = [*notes, f"- Step {step}: {filler((task, step), 23)}"][-8:]
 
@@ -97,10 +95,8 @@ def tau_bench(data, tuned=False, marked=False):
                     time += 10
                     system = policy["content"].replace(frozen, "" if tuned else clock(time))
                     if tuned:
-                        yield (
-                            time,
-                            request([text(system, MARKER)], tail_marked(messages, clock(time))),
-                        )
+                        sent = tail_marked(messages, clock(time))
+                        yield time, request([text(system, MARKER)], sent)
                     elif marked:
                         yield time, request([text(system, MARKER)], tail_marked(messages))
                     else:

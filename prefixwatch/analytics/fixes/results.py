@@ -1,0 +1,230 @@
+"""What the caching client's fixes saved: against held-out conversations, or else against before."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from math import hypot, sqrt
+from typing import Any, Literal
+
+import msgspec
+from sqlalchemy import ColumnElement, Double, Table, case, cast, func, or_, select, union_all
+
+from prefixwatch.analytics.metrics import ratio
+from prefixwatch.analytics.prices import PICODOLLARS
+from prefixwatch.analytics.rollups import MEASURES, ONE, ZERO, when
+from prefixwatch.analytics.selection import Grouping, Selection, sources
+from prefixwatch.analytics.sums import Sums, collect, latest_outcomes
+from prefixwatch.core.clock import DAY, HOUR
+from prefixwatch.core.plan import HOLDOUT, TREATED
+from prefixwatch.core.usage import Json
+from prefixwatch.store.database import Database
+from prefixwatch.store.functions import between, exact_sum
+from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
+
+_ENOUGH_CONVERSATIONS = 8
+_ENOUGH_CALLS = 10
+_BEFORE = 7 * DAY
+_SUMS = ("requests", "cache_read", "reported_input", "priced_input", "plain_cost")
+_COSTS = ("uncached_cost", "read_cost", "write_cost")
+
+
+class Arm(msgspec.Struct, kw_only=True):
+    requests: int
+    hit_rate: float | None
+    effective_per_million: float | None
+    tasks: int
+    """Those with an outcome. They are counted only where there is a holdout."""
+    success_rate: float | None
+
+
+class FixResult(msgspec.Struct, kw_only=True):
+    """Defined in docs/optimize.md."""
+
+    template: str
+    fixes: list[str]
+    baseline: Literal["holdout", "before"]
+    without: Arm
+    fixed: Arm
+    fix_saved: float | None
+    fix_saved_basis: Literal["measured", "modelled"] | None
+    fix_saved_interval: tuple[float, float] | None
+
+
+def has_fix(table: Table, name: str) -> ColumnElement[bool]:
+    return table.c.fixes.like(f'%"{name}"%')
+
+
+def fix_results(database: Database, selection: Selection) -> list[FixResult]:
+    """For each template that the client has worked on. The largest saving comes first."""
+    applied: defaultdict[str, set[str]] = defaultdict(set)
+    for table, where in sources(selection, Grouping(), hourly):
+        query = select(table.c.template, table.c.fixes).where(where, table.c.fixes != "")
+        for template, fixes in database.rows(query.distinct()):
+            applied[template].update(msgspec.json.decode(fixes))
+    if not applied:
+        return []
+    sums, spreads = _sums(database, selection), {}
+    if any(HOLDOUT in fixes for fixes in applied.values()):
+        spreads = _spreads(database, selection)
+        for key, tasks in _tasks(database, selection).items():
+            sums[key].update(tasks)
+    results = [
+        _result(template, sorted(fixes - {HOLDOUT, TREATED}), sums, spreads)
+        for template, fixes in applied.items()
+        if fixes - {HOLDOUT, TREATED}
+    ]
+    return sorted(results, key=lambda result: (-(result.fix_saved or 0), result.template))
+
+
+def saved_in(results: Sequence[FixResult]) -> Json:
+    """The `fix_saved` metrics of some templates together."""
+    known = [result for result in results if result.fix_saved is not None]
+    saved = sum(result.fix_saved or 0 for result in known)
+    intervals = [result.fix_saved_interval for result in known if result.fix_saved_interval]
+    is_measured = bool(known) and len(intervals) == len(known)
+    margin = hypot(*((high - low) / 2 for low, high in intervals))
+    return {
+        "fix_saved": saved if known else None,
+        "fix_saved_basis": "measured" if is_measured else "modelled" if known else None,
+        "fix_saved_interval": (saved - margin, saved + margin) if is_measured else None,
+    }
+
+
+def _result(
+    template: str, fixes: list[str], sums: Sums, spreads: Mapping[tuple[str, str], float]
+) -> FixResult:
+    held, treated = sums[template, HOLDOUT], sums[template, TREATED]
+    is_measured = (template, HOLDOUT) in spreads and (template, TREATED) in spreads
+    without, fixed = held, treated
+    if not is_measured:
+        fixed = treated + sums[template, "after"]
+        without = max(sums[template, "before"], held, key=lambda arm: arm["requests"])
+    saved = interval = None
+    if without["requests"] >= _ENOUGH_CALLS and without["plain_cost"] and fixed["plain_cost"]:
+        share = _paid(without) / without["plain_cost"]
+        saved = (share * fixed["plain_cost"] - _paid(fixed)) / PICODOLLARS
+        if is_measured:
+            margin = hypot(spreads[template, HOLDOUT], spreads[template, TREATED])
+            margin *= fixed["plain_cost"] / PICODOLLARS
+            interval = saved - margin, saved + margin
+    return FixResult(
+        template=template,
+        fixes=fixes,
+        baseline="holdout" if without is held else "before",
+        without=_arm(without),
+        fixed=_arm(fixed),
+        fix_saved=saved,
+        fix_saved_basis=None if saved is None else "measured" if interval else "modelled",
+        fix_saved_interval=interval,
+    )
+
+
+def _paid(sums: Counter[str]) -> int:
+    return sum(sums[name] for name in _COSTS)
+
+
+def _arm(sums: Counter[str]) -> Arm:
+    return Arm(
+        requests=sums["requests"],
+        hit_rate=ratio(sums["cache_read"], sums["reported_input"]),
+        effective_per_million=ratio(_paid(sums) * 1_000_000, sums["priced_input"] * PICODOLLARS),
+        tasks=sums["tasks"],
+        success_rate=ratio(sums["successes"], sums["tasks"]),
+    )
+
+
+def _trial_arm(table: Table) -> ColumnElement[str]:
+    arms = ((has_fix(table, name), name) for name in (HOLDOUT, TREATED))
+    return case(*arms, else_="")
+
+
+def _sums(database: Database, selection: Selection) -> Sums:
+    """By template and arm. The client's calls that needed no fix count with those that did."""
+    rolled = Selection(labels={k: v for k, v in selection.labels.items() if k in hourly.c})
+    hour = hourly.c.time
+    spans = (
+        select(hourly.c.template, func.min(hour).label("began"), func.max(hour).label("ended"))
+        .where(hourly.c.fixes != "", rolled.matches(hourly))
+        .group_by(hourly.c.template)
+        .subquery("spans")
+    )
+
+    def summed(table: Table, arm: Any, *where: ColumnElement[bool]) -> Any:
+        measures = MEASURES if table is verdicts else table.c
+        return (
+            select(table.c.template, arm.label("arm"))
+            .add_columns(*(exact_sum(measures[n]).label(f"sum_{n}") for n in (*_SUMS, *_COSTS)))
+            .join_from(table, spans, table.c.template == spans.c.template)
+            .where(*where)
+            .group_by(table.c.template, "arm")
+        )
+
+    def arm_of(table: Table) -> Any:
+        is_between = (table.c.time >= spans.c.began + HOUR) & (table.c.time < spans.c.ended + HOUR)
+        return case(
+            *((has_fix(table, name), name) for name in (HOLDOUT, TREATED)),
+            (or_(table.c.fixes != "", is_between), "after"),
+            (table.c.time < spans.c.began + HOUR, "before"),
+            else_="",
+        )
+
+    queries = [
+        summed(table, arm_of(table), where, arm_of(table) != "before")
+        for table, where in sources(selection, Grouping(), hourly)
+    ]
+    is_before = (hour >= spans.c.began - _BEFORE) & (hour <= spans.c.began) & (hourly.c.fixes == "")
+    queries.append(summed(hourly, arm_of(hourly), is_before, rolled.matches(hourly)))
+    return collect(database.rows(union_all(*queries)), [*_SUMS, *_COSTS])
+
+
+def _spreads(database: Database, selection: Selection) -> dict[tuple[str, str], float]:
+    """For each arm that is large enough, the 95% margin of its cost over its uncached cost.
+
+    The calls of a conversation rise and fall together, so a conversation is one observation.
+    """
+    column, arm = verdicts.c, _trial_arm(verdicts).label("arm")
+    paid = column.uncached_cost + column.read_cost + column.write_cost
+    units = (
+        select(column.template, arm)
+        .add_columns(cast(exact_sum(paid), Double).label("paid"))
+        .add_columns(cast(exact_sum(column.plain_cost), Double).label("plain"))
+        .where(between(verdicts, selection.since, selection.until), selection.matches(verdicts))
+        .where(column.priced, has_fix(verdicts, HOLDOUT) | has_fix(verdicts, TREATED))
+        .group_by(column.template, "arm", column.conversation, column.task)
+        .subquery("units")
+    )
+    cost, plain = units.c.paid, units.c.plain
+    totals = map(func.sum, (cost, plain, cost * cost, cost * plain, plain * plain))
+    query = select(units.c.template, units.c.arm, func.count(), *totals)
+    spreads = {}
+    for template, name, count, part, whole, parts, products, wholes in database.rows(
+        query.group_by(units.c.template, units.c.arm)
+    ):
+        if count >= _ENOUGH_CONVERSATIONS and whole:
+            share = part / whole
+            squares = max(parts - 2 * share * products + share * share * wholes, 0)
+            student = 1.96 + 2.8 / (count - 1)  # Close to Student's t, from 8 observations up.
+            spreads[template, name] = round(
+                student * sqrt(squares * count / (count - 1)) / whole, 9
+            )
+    return spreads
+
+
+def _tasks(database: Database, selection: Selection) -> Sums:
+    parts = (
+        select(table.c.template, _trial_arm(table).label("arm"), table.c.task_key).where(
+            where, table.c.task_key != ZERO, table.c.fixes != ""
+        )
+        for table, where in sources(selection, Grouping(), task_hourly)
+    )
+    tasks, ended = (
+        select(union_all(*parts).subquery("calls")).distinct().subquery(),
+        latest_outcomes(),
+    )
+    query = (
+        select(
+            tasks.c.template, tasks.c.arm, exact_sum(ONE), exact_sum(when(ended.c.outcome == ONE))
+        )
+        .join_from(tasks, ended, tasks.c.task_key == ended.c.task_key)
+        .group_by(tasks.c.template, tasks.c.arm)
+    )
+    return collect(database.rows(query), ["tasks", "successes"])
