@@ -7,7 +7,7 @@ import msgspec
 from xxhash import xxh3_64
 
 from prefixwatch.core.clock import SECOND
-from prefixwatch.core.prompt import Marker, Prompt
+from prefixwatch.core.prompt import Kind, Marker, Prompt, without
 from prefixwatch.core.rules import CacheRules, rules_for
 from prefixwatch.core.usage import Json, Usage
 from prefixwatch.core.wire.anthropic import read_prompt
@@ -80,13 +80,16 @@ class SimulatedProvider:
     def serve(self, prompt: Prompt, model: str, time: int) -> Usage:
         """The input counts of a prompt in any format."""
         rules = rules_for(model)
-        chain = xxh3_64(repr((model, prompt.params.get("cache_key"))).encode())
+        late = {name: prompt.params.get(name) for name in rules.message_params}
+        chain = xxh3_64(repr((model, without(prompt.params, *late))).encode())
         texts = [msgspec.json.encode((block.kind, block.value)) for block in prompt.blocks]
         if not rules.max_markers:
             whole = b"".join(texts)
             texts = [whole[at : at + _PAGE] for at in range(0, len(whole), _PAGE)]
         keys = []
-        for text in texts:
+        static = sum(block.kind <= Kind.SYSTEM for block in prompt.blocks)
+        for number, text in enumerate(texts):
+            chain.update(repr(late).encode() if rules.max_markers and number == static else b"")
             chain.update(text)
             keys.append(chain.intdigest())
         ends = list(accumulate(len(text) // _CHARS_PER_TOKEN for text in texts))
@@ -132,9 +135,8 @@ class SimulatedProvider:
         """The deepest block with a live entry, or -1. Each marker refreshes the entry it finds."""
         deepest: tuple[int, list[_Span]] = (-1, [])
         for marker in markers:
-            for block in range(
-                marker.block, max(marker.block - (rules.lookback or len(keys)), -1), -1
-            ):
+            beyond = max(marker.block - (rules.lookback or len(keys)), -1)
+            for block in range(marker.block, beyond, -1):
                 entry = self._entries.get(keys[block])
                 if entry and entry.readable <= time <= entry.expires:
                     entry.expires = time + entry.ttl

@@ -5,15 +5,8 @@ from prefixwatch.client.call import Layer
 from prefixwatch.client.watching import attach, attach_all
 from tests.support.loopback import Answer, loopback
 from tests.support.sdks import WAYS, reply_to
-from tests.support.watching import exported
 
 pytestmark = pytest.mark.parametrize("way", WAYS, ids=str)
-
-
-@pytest.fixture
-def records(monkeypatch):
-    with exported(monkeypatch) as rows:
-        yield rows
 
 
 class Marking(Layer):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from prefixwatch.client.fixes import affinity, relocation
 from prefixwatch.client.fixes.accounts import Accounts
 from prefixwatch.client.fixes.advising import take_advice
+from prefixwatch.client.fixes.checking import check
 from prefixwatch.client.fixes.declared import undeclared
 from prefixwatch.client.fixes.dialect import BOUND, Dialect, dialect_of
 from prefixwatch.client.fixes.marking import has_uncounted_marker, marked
@@ -19,7 +20,6 @@ from prefixwatch.client.fixes.templates import Template, Templates
 from prefixwatch.client.fixes.view import View, forget_oldest
 from prefixwatch.client.guard import log, warn_once
 from prefixwatch.client.labels import Labels
-from prefixwatch.core.clock import HOUR
 from prefixwatch.core.fingerprint import Fingerprinter
 from prefixwatch.core.plan import HOLDOUT, REWRITES, TREATED, Fix, Plan
 from prefixwatch.core.usage import Json, Usage, dig
@@ -30,7 +30,6 @@ _BLAMED = {
     Fix.MARKERS: rb"cache_control|cache.?point|breakpoint|prompt_cache_options|prompt caching",
     Fix.AFFINITY: rb"prompt_cache_key|session_id",
 }
-_MISSES_WITH_MARKERS, _MISSES_WITHOUT = 4, 12
 
 
 class Target(NamedTuple):
@@ -91,7 +90,8 @@ class Optimizer:
         forget_oldest(route.templates, 256)
         templates.continues_remotely |= view.prompt.continued
         rewrite = Rewrite(view.request, route=route, is_bound=route.dialect.is_bound(view.prompt))
-        if not view.blocks:
+        # One that another client has relocated, in front of a proxy perhaps, is left as it is.
+        if not view.blocks or any(relocation.is_relocated(b.value) for b in view.system):
             return rewrite
         if self._is_held_out(rewrite, view, labels):
             rewrite.fixes.append(HOLDOUT)
@@ -261,7 +261,7 @@ class Optimizer:
             is_served = is_accepted and not rewrite.is_refused
             route.placer.settle(placement, is_served)
             if is_served and usage:
-                _check(rewrite, template, placement, usage)
+                check(rewrite.fixes, template, placement, usage)
 
 
 def _is_stored(view: View) -> bool:
@@ -303,27 +303,3 @@ def _stop(route: _Route, rewrite: Rewrite) -> None:
     route.stopped |= stopped
     if stopped:
         warn_once(f"a provider refused a rewritten request; stopped: {', '.join(sorted(stopped))}")
-
-
-def _check(rewrite: Rewrite, template: Template, placement: Placement, usage: Usage) -> None:
-    """Hold the provider's counts against what was expected."""
-    read, prefixes = usage.cache_read, placement.prefixes
-    total = usage.uncached + (read or 0) + (usage.cache_write or 0)
-    factor = total / (prefixes.tokens or 1)
-    template.scale = min(max(template.scale * factor, 0.5), 4)
-    if read is None:
-        return
-    known = prefixes.ends[placement.known] if placement.known >= 0 else 0
-    for place, bet in placement.bets.items():
-        # Another process wrote it, so others read what this one writes.
-        start = 0 if place[0] != "tail" else known
-        reached = read / (factor or 1)
-        if reached > 1.1 * known + 128 and reached - start > 0.25 * bet.gain:
-            bet.account.credit(min(bet.gain, reached - known), is_in_time=True)
-    costly = {Fix.MARKERS, Fix.TTL, Fix.RELOCATE, Fix.STAGGER}.intersection(rewrite.fixes)
-    if placement.expected and costly:
-        is_missed = read < 0.25 * factor * placement.expected
-        template.misses = template.misses + 1 if is_missed else 0
-        if template.misses >= (_MISSES_WITH_MARKERS if usage.cache_write else _MISSES_WITHOUT):
-            template.misses, template.withdrawn_until = 0, placement.flight.time + HOUR
-            warn_once("the provider does not read what the fixes cache; they pause for an hour")

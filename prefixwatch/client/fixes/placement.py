@@ -55,6 +55,10 @@ class Placement:
     """The last block that was sent before."""
     expected: int = 0
     """The tokens that the provider should read."""
+    static: int = 0
+    """The tokens of tools and system text."""
+    end: Place | None = None
+    """Where the next turn would read up to: the caller's last marker, or else the tail."""
     leader: Flight | None = None
     """The call that is writing this one's prefix."""
     bets: dict[Place, Bet] = field(default_factory=dict)
@@ -96,6 +100,7 @@ class Placer:
         seen = self._seen
         known = next((at for at in range(tail, found, -1) if keys[at] in seen), min(found, tail))
         placement.known = known
+        placement.static = prefixes.ends[view.static - 1] if view.static else 0
         accounts.begin_call()
         writer = next((at for at in range(tail, found, -1) if self._is_cold(keys[at], now)), None)
         if self._rules.max_markers:
@@ -208,6 +213,9 @@ class Placer:
             ):
                 unread.append(point.block)
             self._bet(placement, point, readable)
+            is_new = point.block > placement.known and point.block >= view.static
+            if (is_new and point.block in own) or (point.place[0] == "tail" and not placement.end):
+                placement.end = point.place
         for block in unread:
             if block > paying:
                 del markers[block]
@@ -226,6 +234,7 @@ class Placer:
         for at in range(placement.known, -1, -1):
             key = prefixes.keys[at]
             maker, bets = self._bets.get(key, (flight, {}))
+            ended = maker if maker.tail == key else ended
             if not bets or (maker.is_cold(flight.time) and not waits):
                 continue
             # Other processes may have taken the turns between, and kept the entry alive.
@@ -234,7 +243,6 @@ class Placer:
                 if place[0] != "fresh" or maker is not ended:
                     bet.win(gap, rules)
                     del bets[place]
-            ended = maker if maker.tail == key else ended
             short = max(short, prefixes.ends[at] * (gap <= rules.ttl))
             long = max(long, prefixes.ends[at] * (gap <= (rules.long_ttl or rules.ttl)))
         return short, long

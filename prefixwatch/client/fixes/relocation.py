@@ -13,7 +13,7 @@ from prefixwatch.core.wire.editing import Draft, ResponsesEditor
 
 _HEADING = re.compile(r"(#+ .*|<[\w-]+>|.*:\W{0,2})\s*")
 _LONGEST_HEADING = 120
-_FIRST_PLACEHOLDER = "[see context 1 below]\n"
+_FIRST_PLACEHOLDER = "[see context 1 below]"
 
 
 class Piece(NamedTuple):
@@ -32,8 +32,8 @@ class Layout(NamedTuple):
     fix: Fix | None = None
 
 
-def is_relocated(text: str) -> bool:
-    return _FIRST_PLACEHOLDER in text
+def is_relocated(text: object) -> bool:
+    return isinstance(text, str) and _FIRST_PLACEHOLDER in text
 
 
 def split_at(view: View, dialect: Dialect, offset: int) -> Layout:

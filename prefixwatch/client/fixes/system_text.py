@@ -79,7 +79,7 @@ def lay_out(
     is_bound: bool,
 ) -> Layout:
     may_move = Fix.RELOCATE in allowed
-    if not text or relocation.is_relocated(text):
+    if not text:
         return Layout(view)
     if is_bound:
         outline = _by_request(given, text, guesses=may_move)

@@ -16,7 +16,7 @@ router = APIRouter(tags=["ingest"])
 
 _KEPT_FOR = 10
 """Times as long as it took to make, so that a fleet's requests keep no core busy."""
-_SLOW_SECONDS = 0.5
+_SLOW_SECONDS = 1
 _WORTH_WAITING_FOR = 2000
 
 
@@ -34,13 +34,13 @@ def get_plan(request: Request, service: CurrentService) -> Response:
     # While a plan is being made, only callers that would get none at all wait for it.
     if time.monotonic() >= latest.expires and latest.lock.acquire(blocking=not latest.expires):
         try:
-            if (start := time.monotonic()) >= latest.expires:
+            if time.monotonic() >= latest.expires:
                 if service.analyst.pending_records() <= _WORTH_WAITING_FOR:
                     service.analyst.catch_up()
-                prices = Prices(service.settings[General].prices)
+                start, prices = time.monotonic(), Prices(service.settings[General].prices)
                 latest.plan = plan_for(service.store.records, prices, service.clock())
                 took = time.monotonic() - start
-                latest.expires = start + took * (_KEPT_FOR if took > _SLOW_SECONDS else 2)
+                latest.expires = start + took * (_KEPT_FOR if took > _SLOW_SECONDS else 1)
         finally:
             latest.lock.release()
     return json_reply(latest.plan)
