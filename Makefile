@@ -9,7 +9,7 @@ demo: $(VENV)/.server
 	$(BIN)/prefixwatch demo $(DEMO_FLAGS)
 
 test: $(VENV)/.test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --cluster
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -8,3 +8,8 @@ def as_text(cell: object) -> object:
     if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA):
         return "'" + cell
     return cell
+
+
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_STARTS_A_FORMULA) else cell

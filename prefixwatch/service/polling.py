@@ -1,26 +1,22 @@
 """Connects the pollers to the settings, the environment and the store."""
 
 import time
-from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 
 import httpx
 
-from prefixwatch.collector.batch import rows_of
-from prefixwatch.collector.buckets import take_buckets
-from prefixwatch.collector.intake import Receipt
 from prefixwatch.collector.polls.admin_api import AdminApi, Pause, PollError
 from prefixwatch.collector.polls.engines import scrape, since
 from prefixwatch.collector.polls.pulling import VENDORS, Pull
 from prefixwatch.collector.polls.status import note_poll
 from prefixwatch.collector.polls.vendor import Vendor
 from prefixwatch.core.clock import DAY, SECOND
+from prefixwatch.service.own_store import OwnStore
 from prefixwatch.service.parts import Service
 from prefixwatch.service.settings import Settings
 from prefixwatch.service.settings.polls import Polls, Replica
-from prefixwatch.store.cursors import read_cursors, write_cursors
 from prefixwatch.store.engines import Sample, add_samples, latest_samples
 from prefixwatch.store.tables.engines import engine_samples
 
@@ -44,7 +40,7 @@ def admin_api(settings: Settings, vendor: Vendor, pause: Pause = time.sleep) -> 
 
 @dataclass
 class UsagePoll:
-    """One provider's scheduled poll. It is the destination of its own pulls."""
+    """One provider's scheduled poll."""
 
     service: Service
     vendor: Vendor
@@ -58,20 +54,12 @@ class UsagePoll:
         failure = None
         try:
             with closing(admin_api(service.settings, self.vendor, self.pause)) as api:
-                Pull(api, self, now).run(now - service.settings[Polls].usage_backfill_days * DAY)
+                backfill = service.settings[Polls].usage_backfill_days * DAY
+                Pull(api, OwnStore(service), now).run(now - backfill)
         except PollError as error:
             failure = error
             self._not_before = service.clock() + min(error.retry_after * SECOND, DAY)
         note_poll(service.store.state, self.vendor.name, now, failure)
-
-    def send(self, route: str, body: bytes) -> Receipt:
-        return take_buckets(self.service.buckets, rows_of(body), self.service.clock())
-
-    def read_cursors(self, names: Sequence[str]) -> Mapping[str, str]:
-        return read_cursors(self.service.store.state, names)
-
-    def write_cursors(self, values: Mapping[str, str]) -> None:
-        write_cursors(self.service.store.state, values)
 
 
 def scrape_engines(service: Service, client: httpx.Client) -> None:

@@ -6,8 +6,9 @@ import logging
 import httpx
 import pytest
 
-from prefixwatch.collector.following import Follower, OwnStore
+from prefixwatch.collector.following import Follower
 from prefixwatch.core.fingerprint import Fingerprinter
+from prefixwatch.service.own_store import OwnStore
 from tests.support.importing import import_paths, write_lines
 from tests.support.processes import served, wait_for
 from tests.support.records import iso, total
@@ -110,7 +111,7 @@ def test_real_gemini_transcripts_add_up_to_their_messages_totals(api, test_data)
 
 def test_a_follower_waits_for_half_a_line_and_complains_once(service, api, tmp_path, caplog):
     folder = tmp_path / "sessions"
-    store = OwnStore(service.intake, service.store.state)
+    store = OwnStore(service)
     follower = Follower([folder], store, Fingerprinter(), service.clock)
     follower.catch_up()
     path = write_lines(folder / "r.jsonl", session(), turn(1), counted(5, 1))

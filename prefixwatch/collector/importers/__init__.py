@@ -6,6 +6,8 @@ from prefixwatch.collector.importers.importer import Importer
 
 # Tried in order, so those that are told by the least come last.
 _MODULES = (
+    "usage_sheets",
+    "own_exports",
     "gemini_cli",
     "codex",
     "claude_code",
@@ -13,6 +15,7 @@ _MODULES = (
     "bedrock",
     "litellm",
     "batch_results",
+    "usage_pages",
     "native",
 )
 
