@@ -9,6 +9,7 @@ REWRITTEN = "prefix rewritten"
 
 _OPTIMIZE = "client = prefixwatch.optimize(client)"
 _RELOCATE = "client = prefixwatch.optimize(client, relocate=True)"
+_STAGGER = "client = prefixwatch.optimize(client, stagger=True)"
 _RESPONSES = "client = prefixwatch.optimize(client, responses=prefixwatch.ResponseCache())"
 
 
@@ -62,7 +63,8 @@ _BY_CAUSE = {
     ),
     Cause.CACHE_KEY: Remedy(
         "Send the same prompt_cache_key with all calls that share a prefix, such as the name of "
-        "the template."
+        "the template.",
+        _OPTIMIZE,
     ),
     Cause.EXPIRED: Remedy(
         "Use a longer TTL where the provider has one, or keep the prefix alive through pauses. "
@@ -70,11 +72,12 @@ _BY_CAUSE = {
         _OPTIMIZE,
     ),
     Cause.PARALLEL_WRITE: Remedy(
-        "Send one call first, wait for its first token, and then send the rest.", _OPTIMIZE
+        "Send one call first, wait for its first token, and then send the rest.", _STAGGER
     ),
     Cause.ONE_SHOT: Remedy(
         "Take the cache marker off text that is sent only once. Mark only the part that calls "
-        "share, if there is one."
+        "share, if there is one.",
+        _OPTIMIZE,
     ),
     Cause.UNEXPLAINED: Remedy(
         "The request was unchanged and inside its TTL. The provider may have evicted the entry, "

@@ -6,7 +6,7 @@ from prefixwatch.cli.terminal import print_json
 def command(
     since: Since = None, until: Until = None, template: Template = None, as_json: AsJson = False
 ) -> None:
-    """Say why each template misses the cache, and how to fix it: dearest first."""
+    """Say why each template misses, and how to fix it."""
     chosen = {"since": since, "until": until, "template": template}
     with connected() as api:
         answer = api.get("/v1/findings", **chosen)
