@@ -182,7 +182,7 @@ class Analyst:
     def _keep(self, founded: Founded) -> None:
         """Store new patterns, and have the calls that were judged without them judged again."""
         for template, since in founded.displaced.items():
-            shown_as = self._names.get(template, template)
+            shown_as = template and self._names.get(template, template)
             self._has_work |= mark_calls(self._database, shown_as, since - DAY)
         store_patterns(self._state, founded.patterns)
 

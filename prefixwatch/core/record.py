@@ -17,6 +17,9 @@ Tokens = Annotated[int, msgspec.Meta(ge=0, le=1_000_000_000)]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=30 * 86_400)]
 Packed = Annotated[bytes, msgspec.Meta(max_length=1 << 20)]
 
+UNLABELLED = "unlabelled"
+"""With a slash and the model after it, the template of a call that has no other."""
+
 CLAMPED = "clamped"
 """Flag: the reported counts were impossible, and were cut down to fit."""
 

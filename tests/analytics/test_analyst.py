@@ -10,8 +10,12 @@ from sqlalchemy import select
 
 from prefixwatch.analytics.analyst import Analyst
 from prefixwatch.analytics.judge import Judge
+from prefixwatch.analytics.templates.features import outline_of
+from prefixwatch.analytics.templates.patterns import Pattern, store_patterns
 from prefixwatch.core.clock import HOUR, SECOND, to_datetime, to_micros
+from prefixwatch.core.fingerprint import Fingerprinter
 from prefixwatch.core.record import Record
+from prefixwatch.core.wire.anthropic import read_prompt
 from prefixwatch.demo.provider import SimulatedProvider
 from prefixwatch.service.connection import in_process
 from prefixwatch.service.parts import open_service
@@ -49,6 +53,11 @@ def traffic(random):
     return rows
 
 
+def pattern_of(letter):
+    outline = outline_of(Fingerprinter()(read_prompt(request(letter * 6000))))
+    return Pattern(letter, f"prompt-{letter}", frozenset(outline.in_order()))
+
+
 @contextmanager
 def fresh(records_per_step):
     clock = FakeClock()
@@ -56,6 +65,8 @@ def fresh(records_per_step):
         TemporaryDirectory() as folder,
         open_service(Settings({"data": folder}, environment=False), clock=clock) as service,
     ):
+        # Which rare prompts become templates may depend on the order, so they are given.
+        store_patterns(service.store.state, map(pattern_of, "xy"))
         analyst = Analyst(service.store, clock=clock, records_per_step=records_per_step)
         service = replace(service, analyst=analyst)
         with in_process(service) as api:

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from prefixwatch.analytics.sums import Sums
-
-UNLABELLED = "unlabelled"
+from prefixwatch.core.record import UNLABELLED
 
 
 class Change(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
 from prefixwatch.core.bucket import Line, Provider
-from prefixwatch.core.record import MAX_NAME_LENGTH
+from prefixwatch.core.record import MAX_NAME_LENGTH, UNLABELLED
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -48,6 +48,6 @@ def template_and_scope(labels: Sequence[UsageLabel], provider: str, line: Line) 
     templates = (label.template for label in matching if label.template)
     scopes = (label.scope for label in matching if label.scope)
     return (
-        next(templates, f"unlabelled/{line.model or provider}"),
+        next(templates, f"{UNLABELLED}/{line.model or provider}"),
         next(scopes, f"api.{provider}.com/{line.workspace or 'default'}"),
     )

@@ -15,6 +15,7 @@ from prefixwatch.analytics.whatif.window import latest_calls
 from prefixwatch.core.clock import DAY, HOUR
 from prefixwatch.core.fingerprint import unpack
 from prefixwatch.core.plan import REWRITES, Plan
+from prefixwatch.core.record import UNLABELLED
 from prefixwatch.core.rules import rules_for
 from prefixwatch.store.database import Database
 from prefixwatch.store.facts import Fact
@@ -60,7 +61,7 @@ def _as_written(database: Database, lately: Selection) -> dict[str, list[Fact]]:
     query = (
         select(column.template, column.fixes)
         .where(between(hourly, lately.since, lately.until), lately.matches(hourly))
-        .where(column.compared > 0, ~column.template.like("unlabelled/%"))
+        .where(column.compared > 0, ~column.template.like(f"{UNLABELLED}/%"))
         .group_by(column.template, column.fixes)
         .order_by(worth.desc(), column.template, column.fixes)
     )

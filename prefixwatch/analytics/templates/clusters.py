@@ -30,7 +30,7 @@ class Sample:
 
     features: Features
     time: int
-    shown_as: str
+    shown_as: str | None
     """The template that its calls were given meanwhile."""
     calls: set[int] = field(default_factory=set)
 

@@ -25,6 +25,7 @@ from prefixwatch.analytics.templates.clusters import (
 from prefixwatch.analytics.templates.features import Features, Outline, outline_of
 from prefixwatch.analytics.templates.patterns import Pattern, Patterns
 from prefixwatch.core.fingerprint import HASH_BYTES, Fingerprint
+from prefixwatch.core.record import UNLABELLED
 from prefixwatch.store.facts import Fact
 
 MOST_PATTERNS = 2000
@@ -40,17 +41,16 @@ _THEN_ONE_IN = 32
 
 class Founded(NamedTuple):
     patterns: list[Pattern]
-    displaced: dict[str, int]
-    """The templates that may hold calls of the new patterns, each with the time from which."""
+    displaced: dict[str | None, int]
+    """The templates that may hold calls of the new patterns, each with the time from which.
+
+    None stands for the unlabelled calls.
+    """
 
 
 class _Fit(NamedTuple):
     template: str | None
     is_close: bool
-
-
-def unlabelled(model: str) -> str:
-    return f"unlabelled/{model}"
 
 
 class Detector:
@@ -68,7 +68,7 @@ class Detector:
 
     def template_of(self, call: Fact, fingerprint: Fingerprint | None) -> str:
         found = fingerprint and self._fit(outline_of(fingerprint)).template
-        return found or unlabelled(call.model)
+        return found or f"{UNLABELLED}/{call.model}"
 
     def learn(self, calls: Iterable[tuple[Fact, Fingerprint]]) -> Founded:
         founded, sampled = Founded([], {}), Counter[str | None]()
@@ -80,7 +80,7 @@ class Detector:
             sampled[template] += 1
             count = sampled[template]
             if template is None or count <= _ALWAYS_SAMPLED or not count % _THEN_ONE_IN:
-                self._sample(call, fingerprint, outline, template or unlabelled(call.model))
+                self._sample(call, fingerprint, outline, template)
             if len(self._pool) >= _POOL:
                 self._found(founded)
                 self._drop(self._pool[: -_POOL // 2])
@@ -95,7 +95,9 @@ class Detector:
         size = max(len(set(features)), len(pattern.features))
         return _Fit(pattern.template, shared >= _CLOSE * size)
 
-    def _sample(self, call: Fact, fingerprint: Fingerprint, outline: Outline, name: str) -> None:
+    def _sample(
+        self, call: Fact, fingerprint: Fingerprint, outline: Outline, name: str | None
+    ) -> None:
         start = fingerprint.static_blocks() * HASH_BYTES
         opening = call.conversation or fingerprint.hashes[start : start + HASH_BYTES]
         if call.digest in self._by_opening:

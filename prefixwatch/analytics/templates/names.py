@@ -6,6 +6,7 @@ import msgspec
 from sqlalchemy import Engine, func, select
 
 from prefixwatch.core.clock import HOUR, to_datetime
+from prefixwatch.core.record import UNLABELLED
 from prefixwatch.store import Store
 from prefixwatch.store.database import Database
 from prefixwatch.store.facts import mark_as_new
@@ -71,12 +72,12 @@ def give_name(store: Store, template: str, name: str) -> None:
     mark_calls(store.records, shown_as)
 
 
-def mark_calls(database: Database, template: str, since: int = 0) -> bool:
-    """Have a template's calls analysed again. False if it has none."""
-    time = verdicts.c.time
+def mark_calls(database: Database, template: str | None, since: int = 0) -> bool:
+    """Have a template's calls, or the unlabelled ones, analysed again. False if there are none."""
+    time, name = verdicts.c.time, verdicts.c.template
     hours = database.rows(
         select(func.min(time), func.max(time), func.count())
-        .where(time >= since, verdicts.c.template == template)
+        .where(time >= since, name == template if template else name.like(f"{UNLABELLED}/%"))
         .group_by(floor_to(time, HOUR))
     )
     mark_as_new(database, hours)
