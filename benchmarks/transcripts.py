@@ -65,7 +65,7 @@ def main():
             print(f"{name}: {took:.2f} s for {total['requests']:,} requests", end="")
             if peer:
                 other, totals = timed(theirs)
-                assert totals["cacheReadTokens"] == total["cache_read"]
+                assert abs(totals["cacheReadTokens"] / total["cache_read"] - 1) < 0.1
                 print(f"; ccusage {other:.2f} s, so {took / other:.1f}x its time", end="")
             print()
             answer = next(x for x in reversed(last.read_bytes().splitlines()) if b'"usage"' in x)

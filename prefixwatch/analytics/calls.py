@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from sqlalchemy import and_, not_, or_, select
 
-from prefixwatch.analytics.copies import merge_copies
+from prefixwatch.analytics.copies import is_bare, merge_copies
 from prefixwatch.analytics.rollups import TASK_MEASURES
 from prefixwatch.analytics.selection import Selection
 from prefixwatch.store.arrow import from_arrow
@@ -36,9 +36,9 @@ def read_calls(database: Database, selection: Selection) -> list[Call]:
     if not found:
         return []
     since, until = min(found)[0], max(found)[0] + 1
-    if selection.labels:
-        rows = _with_copies(database, selection, since, until)
-    else:
+    rows = _with_copies(database, selection, since, until) if selection.labels else None
+    # A span with no response id has copies that share no id with it.
+    if rows is None or any(map(is_bare, rows["source"].unique().to_pylist())):
         rows = read_records(database, since, until)
     calls = []
     for fact in merge_copies(from_arrow(Fact, rows)):

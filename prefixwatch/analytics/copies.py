@@ -26,7 +26,7 @@ def merge_copies(facts: list[Fact]) -> list[Fact]:
     sources = {call.source for call in calls}
     if len(sources) > 1:
         calls = _merge(calls, _reply, _same_reply)
-        if any(map(_is_bare, sources)):
+        if any(map(is_bare, sources)):
             calls = _merge(calls, _counts, _same_moment)
     # Where clocks are coarse, a call that read more came after one that read less.
     calls.sort(key=lambda call: (call.time, call.cache_read or 0, call.digest))
@@ -43,7 +43,7 @@ def _counts(fact: Fact) -> Hashable:
     return fact.digest if fact.served_by else (fact.input, fact.output)
 
 
-def _is_bare(source: str | None) -> bool:
+def is_bare(source: str | None) -> bool:
     return (source or "").startswith(BARE_SPAN)
 
 
@@ -70,7 +70,7 @@ def _same_moment(copies: list[Fact], fact: Fact) -> bool:
     """A span with no response id is the call that another source saw then, with its counts."""
     return all(
         copy.source != fact.source
-        and (_is_bare(copy.source) or _is_bare(fact.source))
+        and (is_bare(copy.source) or is_bare(fact.source))
         and _starts_during(fact, copy)
         and (copy.model in fact.model or fact.model in copy.model)
         for copy in copies
@@ -127,6 +127,8 @@ def _combine(copies: list[Fact]) -> Fact:
         for name in _OTHER_FIELDS:
             if getattr(call, name) is None and name != "flags":
                 setattr(call, name, getattr(copy, name))
+    # A duration runs from its own copy's time.
+    call.duration = earliest.duration or call.duration
     # The input counts only make sense together, so one copy gives all three.
     counted = max(copies, key=_completeness)
     for name in _COUNTS:
@@ -159,7 +161,7 @@ def _is_service(fact: Fact) -> bool:
 
 
 def _is_second_hand(fact: Fact) -> bool:
-    return fact.source in (SPAN, PROXY) or _is_bare(fact.source)
+    return fact.source in (SPAN, PROXY) or is_bare(fact.source)
 
 
 def _richness(fact: Fact) -> tuple[bool, bool, int, int]:

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -43,6 +45,9 @@ def _run_plain() -> None:
 
 
 def main() -> None:
+    # Libraries and records make many objects and few cycles. Collecting took a fifth of the time.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         if sys.argv[1:] and sys.argv[1] in COMMANDS:
             _run_plain()

@@ -9,6 +9,7 @@ import typer
 from prefixwatch.cli.terminal import fail, note
 
 if TYPE_CHECKING:
+    from prefixwatch.collector.destination import Destination
     from prefixwatch.service.connection import Api
 
 _WHEN = "an ISO date or time, or an age such as 7d"
@@ -25,12 +26,21 @@ def explained() -> Iterator[None]:
     """End with a sentence, not a traceback, on errors that the user can put right."""
     from prefixwatch.service.connection import ApiError
     from prefixwatch.service.settings import SettingsError
-    from prefixwatch.store.database import StoreError
+    from prefixwatch.store.errors import StoreError
 
     try:
         yield
     except (ApiError, SettingsError, StoreError) as error:
         fail(str(error))
+
+
+@contextmanager
+def sending() -> Iterator["Destination"]:
+    from prefixwatch.service.connection import destination
+    from prefixwatch.service.settings import load_settings
+
+    with explained(), destination(load_settings(), on_wait=note) as found:
+        yield found
 
 
 @contextmanager

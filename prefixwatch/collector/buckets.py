@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from prefixwatch.analytics.buckets.book import BucketBook
-from prefixwatch.collector.intake import Receipt, Rejection
+from prefixwatch.collector.receipt import Receipt, Rejection
 from prefixwatch.collector.rows import BadRow, Raw, check_time, decode, in_dollars
 from prefixwatch.core.bucket import Bucket
 from prefixwatch.core.clock import DAY, to_micros

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from prefixwatch.collector.intake import Receipt
+from prefixwatch.collector.receipt import Receipt
 
 
 class Destination(Protocol):

@@ -56,10 +56,9 @@ class InputFile:
         with self.open() as content:
             return content.read(_HEAD_BYTES).removeprefix(BOM_UTF8).lstrip()
 
-    @cached_property
-    def head_keys(self) -> set[str]:
-        """The JSON keys near the start, at any depth and however the text is laid out."""
-        return {key.decode() for key in re.findall(rb'(?<!\\)"([\w.]+)"\s*:', self.head)}
+    def has_keys(self, *names: str) -> bool:
+        """Whether these JSON keys are near the start, at any depth and in any layout."""
+        return all(re.search(rb'"%b"\s*:' % name.encode(), self.head) for name in names)
 
     def whole(self) -> bytes:
         """All of the content, for a format that cannot be read a line at a time."""

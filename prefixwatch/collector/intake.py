@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from prefixwatch.collector.receipt import Receipt, Rejection
 from prefixwatch.collector.rows import BadRow, Raw, read_outcome, read_record
 from prefixwatch.collector.tally import Tally
 from prefixwatch.collector.template_limit import TemplateLimit
@@ -29,18 +30,6 @@ Add = Callable[[Database, Sequence[Row]], list[bool]]
 
 class Overloaded(Exception):
     """Batches arrive faster than they can be stored. Nothing of this one was."""
-
-
-class Rejection(msgspec.Struct):
-    index: int
-    error: str
-
-
-class Receipt(msgspec.Struct):
-    accepted: int
-    duplicates: int
-    """Exact repeats of rows that were already stored."""
-    rejected: list[Rejection]
 
 
 class _Waiting(NamedTuple):

@@ -23,7 +23,8 @@ _CHARS_PER_TOKEN = 4
 _MEDIA_TOKENS = 1500
 _SIZE_UNIT = 64
 _LARGEST_HALF_FLOAT = 65504
-_REMEMBERED_LINES = 100_000
+_REMEMBERED_LINES = 50_000
+_PASSAGE_BYTES = 4096
 _STATIC_KINDS = bytes(
     kind | flag for kind in (Kind.TOOL, Kind.SYSTEM) for flag in (0, STARTS_MESSAGE)
 )
@@ -190,26 +191,32 @@ class Fingerprinter:
         return int.from_bytes(self._digest(data)[:size])
 
     def _system_lines(self, text: bytes, may_sketch: bool) -> SystemLines:
-        # Nearly every line was in the last request too, so each is examined only once.
         if len(self._lines) > _REMEMBERED_LINES:
             self._lines = {}
-        known = self._lines
-        lines = text.split(b"\n")
-        keys = list(map(xxh3_64_intdigest, lines))
-        try:
-            pairs = b"".join(map(known.__getitem__, keys))
-        except KeyError:
-            for key, line in zip(keys, lines, strict=True):
-                if key not in known:
-                    known[key] = bytes((self._digest(line)[0] if line.strip() else 0, _look(line)))
-            pairs = b"".join(map(known.__getitem__, keys))
+        pairs, start = b"", 0
+        while (end := text.find(b"\n", start + _PASSAGE_BYTES)) >= 0:
+            pairs += self._passage(text[start:end])
+            start = end + 1
+        pairs += self._passage(text[start:])
         looks = pairs[1::2]
         return SystemLines(
             pairs[::2],
             _bit_set(looks, _LOOKS_LIKE_TIME),
             _bit_set(looks, _LOOKS_LIKE_ID),
-            self._sketch(unlined_text(lines, len(text))) if may_sketch else b"",
+            self._sketch(unlined_text(text, len(looks))) if may_sketch else b"",
         )
+
+    def _passage(self, text: bytes) -> bytes:
+        """A hash and a look for each line. Most passages, and most of their lines, are known."""
+        known, whole = self._lines, xxh3_64_intdigest(text)
+        if whole not in known:
+            lines = text.split(b"\n")
+            keys = list(map(xxh3_64_intdigest, lines))
+            for key, line in zip(keys, lines, strict=True):
+                if key not in known:
+                    known[key] = bytes((self._digest(line)[0] if line.strip() else 0, _look(line)))
+            known[whole] = b"".join(map(known.__getitem__, keys))
+        return known[whole]
 
 
 def _size(block: Block, data: bytes) -> float:

@@ -42,10 +42,11 @@ class Sketcher:
         return b"".join(self._digest(n.to_bytes(8))[:2] for n in sorted(hashes)[:_PHRASES])
 
 
-def unlined_text(lines: list[bytes], size: int) -> bytes:
-    """The part of a text that its line hashes describe badly, if there is one."""
-    if len(lines) > _MANY_LINES and size < _SHORT_AVERAGE * len(lines):
+def unlined_text(text: bytes, count: int) -> bytes:
+    """The part of a text of `count` lines that its line hashes describe badly, if there is one."""
+    if count > _MANY_LINES and len(text) < _SHORT_AVERAGE * count:
         return b""
+    lines = text.split(b"\n")
     long = [line for line in lines if len(line) >= _LONG_LINE]
     if 0 < len(long) < _FEW_LONG_LINES:
         return b" ".join(long)

@@ -48,10 +48,10 @@ def count(usage: Json, *paths: str) -> int | None:
     """
     found = None
     for path in paths:
-        value = dig(usage, *path.split("."))
+        value = dig(usage, *path.split(".")) if "." in path else dig(usage, path)
         if value is None:
             continue
-        if isinstance(value, bool) or not isinstance(value, int | float) or value < 0 or value % 1:
+        if type(value) not in (int, float) or value < 0 or value % 1:
             raise ValueError(f"usage.{path} is not a token count")
         found = max(found or 0, int(value))
     return found

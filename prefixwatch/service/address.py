@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 
 _FILE = "service-address"
 

@@ -8,20 +8,21 @@ from typing import IO, TYPE_CHECKING, Any
 
 import httpx
 import msgspec
-from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from prefixwatch.collector.intake import Receipt
+from prefixwatch.collector.destination import Destination
+from prefixwatch.collector.receipt import Receipt
 from prefixwatch.service.address import Address, address_in, withdraw
 from prefixwatch.service.settings import Settings
 from prefixwatch.service.settings.general import General
+from prefixwatch.store.lock import FolderBusy, held
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
     from prefixwatch.service.parts import Service
 
 _TIMEOUT = httpx.Timeout(None, connect=10)
 _BUSY_RETRIES = 30
+
+OnWait = Callable[[str], None]
 
 
 class ApiError(Exception):
@@ -89,35 +90,53 @@ def _check(response: httpx.Response) -> None:
 
 
 @contextmanager
-def connect(settings: Settings, on_wait: Callable[[str], None] = lambda why: None) -> Iterator[Api]:
-    general = settings[General]
+def connect(settings: Settings, on_wait: OnWait = lambda why: None) -> Iterator[Api]:
     with ExitStack() as stack:
-        url, token = general.url, general.token.get_secret_value() if general.token else None
-        if url is None:
-            held = _hold_folder(stack, settings, on_wait)
-            if not isinstance(held, Address):
-                yield stack.enter_context(in_process(held))
-                return
-            url, token = held
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        # A proxy is for other machines. The data folder's own service is on this one.
-        client = httpx.Client(
-            base_url=url, headers=headers, timeout=_TIMEOUT, trust_env=bool(general.url)
-        )
-        yield Api(stack.enter_context(client))
+        found = _reach(stack, settings, on_wait)
+        yield found if isinstance(found, Api) else stack.enter_context(in_process(found))
 
 
-def _hold_folder(
-    stack: ExitStack, settings: Settings, on_wait: Callable[[str], None]
-) -> "Service | Address":
+@contextmanager
+def destination(settings: Settings, on_wait: OnWait) -> Iterator[Destination]:
+    """For a command that only sends, and so can do without the routes."""
+    with ExitStack() as stack:
+        if isinstance(found := _reach(stack, settings, on_wait), Api):
+            yield found
+        else:
+            from prefixwatch.service.own_store import OwnStore
+
+            yield OwnStore(found)
+
+
+def _reach(stack: ExitStack, settings: Settings, on_wait: OnWait) -> "Api | Service":
+    general = settings[General]
+    url, token = general.url, general.token.get_secret_value() if general.token else None
+    if url is None:
+        found = _hold_folder(stack, settings, on_wait)
+        if not isinstance(found, Address):
+            return found
+        url, token = found
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    # A proxy is for other machines. The data folder's own service is on this one, with no TLS.
+    is_remote = bool(general.url)
+    client = httpx.Client(
+        base_url=url, headers=headers, timeout=_TIMEOUT, trust_env=is_remote, verify=is_remote
+    )
+    return Api(stack.enter_context(client))
+
+
+def _hold_folder(stack: ExitStack, settings: Settings, on_wait: OnWait) -> "Service | Address":
     """Open the data folder, or give the address of the service that holds it."""
-    from prefixwatch.service.parts import open_service
-    from prefixwatch.store.folder import FolderBusy
-
     folder = settings[General].data
     has_waited = False
     while True:
         try:
+            if address_in(folder):
+                # The lock tells whether that service lives, before any database is loaded.
+                with held(folder):
+                    pass
+            from prefixwatch.service.parts import open_service
+
             service = stack.enter_context(open_service(settings))
         except FolderBusy as busy:
             if address := address_in(folder):
@@ -133,43 +152,10 @@ def _hold_folder(
 
 @contextmanager
 def in_process(service: "Service") -> Iterator[Api]:
-    """The same routes with no socket, so a command behaves alike with and without a service."""
-    from prefixwatch.service.app import create_app
+    from prefixwatch.service.in_process import transport_to
 
-    with start_blocking_portal() as portal:
-        transport = _InProcess(portal, create_app(service))
-        with httpx.Client(
-            transport=transport, base_url="http://localhost", trust_env=False
-        ) as client:
-            yield Api(client)
-
-
-class _InProcess(httpx.BaseTransport):
-    def __init__(self, portal: BlockingPortal, app: "ASGIApp") -> None:
-        self._portal = portal
-        self._app = app
-
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        file = request.extensions.get("file")
-        transport = httpx.ASGITransport(self._app if file is None else _into(file, self._app))
-        response = self._portal.call(transport.handle_async_request, request)
-        body = self._portal.call(response.aread)
-        return httpx.Response(response.status_code, headers=response.headers, content=body)
-
-
-def _into(file: IO[bytes], app: "ASGIApp") -> "ASGIApp":
-    """Send a successful reply's body straight to a file, since httpx would gather it in memory."""
-
-    async def diverted(scope: "Scope", receive: "Receive", send: "Send") -> None:
-        status = 0
-
-        async def divert(message: "Message") -> None:
-            nonlocal status
-            status = message.get("status", status)
-            if status == 200:
-                file.write(message.pop("body", b""))
-            await send(message)
-
-        await app(scope, receive, divert)
-
-    return diverted
+    with (
+        transport_to(service) as transport,
+        httpx.Client(transport=transport, base_url="http://localhost", trust_env=False) as client,
+    ):
+        yield Api(client)

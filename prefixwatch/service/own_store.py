@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from prefixwatch.collector.batch import rows_of
 from prefixwatch.collector.buckets import take_buckets
-from prefixwatch.collector.intake import Receipt
+from prefixwatch.collector.receipt import Receipt
 from prefixwatch.service.parts import Service
 from prefixwatch.store.cursors import read_cursors, write_cursors
 

@@ -36,9 +36,6 @@ def open_service(
 ) -> Iterator[Service]:
     general, cluster = settings[General], settings[Cluster].target()
     kind = ReplicaAnalyst if cluster else Analyst
-    if cluster and url:
-        # It holds no records, but local commands look there for a running service.
-        general.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (
         open_cluster(*cluster) if cluster else open_folder(general.data, wait) as store,
         closing(kind(store, general.prices, clock=clock, in_worker=url is not None)) as analyst,

@@ -12,7 +12,7 @@ from prefixwatch.collector.batch import BadBatch, BatchTooLarge
 from prefixwatch.collector.intake import Overloaded
 from prefixwatch.service.access.keyring import NameTaken
 from prefixwatch.service.requests import json_reply
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 
 log = logging.getLogger("prefixwatch")
 

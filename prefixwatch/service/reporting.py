@@ -1,9 +1,10 @@
 """Puts reports in the outbox."""
 
 from prefixwatch.alerts.outbox import enqueue
+from prefixwatch.alerts.report.due import unsent
 from prefixwatch.alerts.report.figures import report_of
 from prefixwatch.alerts.report.period import Length
-from prefixwatch.alerts.report.schedule import parse_schedule, unsent
+from prefixwatch.alerts.report.schedule import parse_schedule
 from prefixwatch.core.usage import Json
 from prefixwatch.service.parts import Service
 from prefixwatch.service.settings.alerts import Alerts

@@ -4,16 +4,18 @@ Records and what is derived from them live in a column store. State that changes
 as alerts and cursors, lives in a transactional database.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from sqlalchemy import Engine
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
 
-from prefixwatch.store.database import Database
-from prefixwatch.store.leases import Leases, SoleHolder
+    from prefixwatch.store.database import Database
+    from prefixwatch.store.leases import Leases
 
 
 @dataclass(frozen=True)
 class Store:
-    records: Database
-    state: Engine
-    leases: Leases = field(default_factory=SoleHolder)
+    records: "Database"
+    state: "Engine"
+    leases: "Leases"

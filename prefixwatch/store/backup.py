@@ -11,9 +11,10 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 from prefixwatch.store import Store
-from prefixwatch.store.database import StoreError
 from prefixwatch.store.durable import DurableDatabase
-from prefixwatch.store.folder import RECORDS_FILE, SCRATCH, STATE_FILE, held, open_folder
+from prefixwatch.store.errors import StoreError
+from prefixwatch.store.folder import open_folder
+from prefixwatch.store.lock import RECORDS_FILE, SCRATCH, STATE_FILE, held
 
 
 def write_backup(store: Store, folder: Path, archive: IO[bytes]) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 
 from prefixwatch import migrations
 from prefixwatch.store import Store
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 from prefixwatch.store.leases import PostgresLeases, lock_number
 
 # A machine that vanishes closes no connection. These have both ends notice within about 30 s.

@@ -1,6 +1,7 @@
 """Reads and writes cursors: small named values that outlive a restart."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 
 from sqlalchemy import Engine, select
 
@@ -19,8 +20,11 @@ def read_cursors(state: Engine, names: Sequence[str]) -> dict[str, str]:
 
 
 def write_cursors(state: Engine, values: Mapping[str, str]) -> None:
+    insert = import_module(f"sqlalchemy.dialects.{state.name}").insert(cursors)
+    upsert = insert.on_conflict_do_update(
+        index_elements=["name"], set_={"value": insert.excluded.value}
+    )
     with state.begin() as connection:
-        for name, value in values.items():
-            changed = cursors.update().where(cursors.c.name == name).values(value=value)
-            if not connection.execute(changed).rowcount:
-                connection.execute(cursors.insert().values(name=name, value=value))
+        if values:
+            rows = [{"name": name, "value": value} for name, value in values.items()]
+            connection.execute(upsert, rows)

@@ -11,10 +11,6 @@ import pyarrow as pa
 from sqlalchemy import ColumnElement, SelectBase, Table
 
 
-class StoreError(Exception):
-    """The store cannot be used. The message says why, in words for the user."""
-
-
 class Writer(Protocol):
     is_atomic: bool
     """False if a crash can keep the first changes of a block and lose the rest."""

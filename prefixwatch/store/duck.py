@@ -11,7 +11,7 @@ from sqlalchemy import ClauseElement, ColumnElement, SelectBase, Table
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from prefixwatch import migrations
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 from prefixwatch.store.tables import key_of
 
 _DIALECT = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]

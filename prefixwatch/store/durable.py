@@ -12,8 +12,8 @@ import duckdb
 import pyarrow as pa
 from sqlalchemy import SelectBase
 
-from prefixwatch.store.database import StoreError
 from prefixwatch.store.duck import DuckDatabase, DuckWriter
+from prefixwatch.store.errors import StoreError
 
 log = logging.getLogger("prefixwatch")
 

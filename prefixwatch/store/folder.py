@@ -1,31 +1,19 @@
 """Opens the embedded store: a data folder that one process holds at a time."""
 
-import os
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from sqlalchemy import URL, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from prefixwatch import migrations
 from prefixwatch.store import Store
-from prefixwatch.store.database import StoreError
 from prefixwatch.store.durable import DurableDatabase
-
-STATE_FILE = "state.sqlite"
-RECORDS_FILE = "records.duckdb"
-SCRATCH = "prefixwatch-scratch-"
-"""Starts the name of a temporary folder in the data folder."""
-
-_OWN_NAMES = (STATE_FILE, RECORDS_FILE, SCRATCH)
-
-
-class FolderBusy(StoreError):
-    """Another process holds the data folder."""
+from prefixwatch.store.errors import StoreError
+from prefixwatch.store.leases import SoleHolder
+from prefixwatch.store.lock import RECORDS_FILE, STATE_FILE, held
 
 
 @contextmanager
@@ -41,39 +29,7 @@ def open_folder(folder: Path, wait: float = 0) -> Iterator[Store]:
             raise StoreError(f"{folder} {error}") from None
         except DBAPIError as error:
             raise StoreError(f"cannot open {folder / STATE_FILE}: {error.orig}") from error
-        yield Store(records, state)
-
-
-@contextmanager
-def held(folder: Path, wait: float = 0) -> Iterator[None]:
-    """Have the folder to this process, and what is in it to its owner."""
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not _made_private(folder):
-                # DuckDB makes its log anew after each checkpoint, and takes no mode for it.
-                stack.callback(os.umask, os.umask(0o077))
-            stack.enter_context(FileLock(folder / "lock", timeout=wait, thread_local=False))
-        except Timeout:
-            raise FolderBusy(f"another prefixwatch process is using {folder}") from None
-        except OSError as error:
-            raise StoreError(f"cannot use {folder} for data: {error.strerror}") from error
-        for left_by_a_crash in folder.glob(f"{SCRATCH}*"):
-            shutil.rmtree(left_by_a_crash, ignore_errors=True)
-        yield
-
-
-def _made_private(folder: Path) -> bool:
-    """A folder that the user keeps other things in stays as it is, and only our files change."""
-    if folder.stat().st_mode & 0o077:
-        entries = [path for path in folder.iterdir() if path.name != "lock"]
-        ours = [path for path in entries if path.name.startswith(_OWN_NAMES)]
-        with suppress(PermissionError, FileNotFoundError):  # Another user's, or a log just gone.
-            for path in ours:
-                path.chmod(path.stat().st_mode & 0o700)
-            if ours == entries:
-                folder.chmod(0o700)
-    return not folder.stat().st_mode & 0o077
+        yield Store(records, state, SoleHolder())
 
 
 def _open_sqlite(path: Path) -> Engine:

@@ -7,7 +7,8 @@ from sqlalchemy import Table, func, select
 from prefixwatch.core.discovery import modules_of
 from prefixwatch.store import Store
 from prefixwatch.store.cursors import read_cursors, write_cursors
-from prefixwatch.store.database import Database, StoreError
+from prefixwatch.store.database import Database
+from prefixwatch.store.errors import StoreError
 from prefixwatch.store.functions import between
 from prefixwatch.store.tables import RECORDS, STATE
 

@@ -10,7 +10,7 @@ from prefixwatch.service.connection import in_process
 from prefixwatch.service.parts import open_service
 from prefixwatch.service.settings import Settings
 from prefixwatch.store.backup import restore_backup
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 from tests.support.records import record, send, total
 
 CURSOR = "import/" + "0" * 32

@@ -14,7 +14,7 @@ from prefixwatch.service.parts import open_service
 from prefixwatch.service.settings import Settings, SettingsError
 from prefixwatch.store.clickhouse import dialect
 from prefixwatch.store.cluster import open_cluster
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 from prefixwatch.store.leases import PostgresLeases
 from prefixwatch.store.move import copy_store
 from prefixwatch.store.tables import RECORDS, key_of

@@ -5,8 +5,9 @@ import pytest
 from sqlalchemy import select
 
 from prefixwatch.core.discovery import modules_of
-from prefixwatch.store.database import StoreError
-from prefixwatch.store.folder import FolderBusy, open_folder
+from prefixwatch.store.errors import StoreError
+from prefixwatch.store.folder import open_folder
+from prefixwatch.store.lock import FolderBusy
 from prefixwatch.store.tables import RECORDS, STATE
 
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from prefixwatch.cli.context import connected
+from prefixwatch.cli.context import sending
 from prefixwatch.core.display import plural, printable
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def command(
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with connected() as api, progress:
+    with sending() as destination, progress:
         bar = progress.add_task("Importing")
 
         def show(problem: "Problem") -> None:
@@ -42,7 +42,7 @@ def command(
 
         fingerprinter = Fingerprinter(load_settings()[General].fingerprint_secret())
         job = Import(
-            api,
+            destination,
             Reading(fingerprinter, wall_clock()),
             show,
             lambda done, total: progress.update(bar, completed=done, total=total),

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prefixwatch.cli.context import connected
+from prefixwatch.cli.context import sending
 from prefixwatch.cli.terminal import fail
 from prefixwatch.core.clock import DAY, parse_time, to_datetime, wall_clock
 from prefixwatch.core.display import plural
@@ -38,7 +38,7 @@ def command(
         fail(str(error))
     console = Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with connected() as api, progress:
+    with sending() as destination, progress:
         settings = load_settings()
         if not admin_key(settings, vendor):
             fail(f"set {vendor.key_variable} to an admin key of your {vendor.title} organisation")
@@ -49,7 +49,7 @@ def command(
 
         try:
             with closing(admin_api(settings, vendor)) as admin:
-                pull = Pull(admin, api, now, again, show)
+                pull = Pull(admin, destination, now, again, show)
                 reports = pull.run(start or now - settings[Polls].usage_backfill_days * DAY)
         except PollError as error:
             fail(str(error))

@@ -11,7 +11,7 @@ from xxhash import xxh3_128_hexdigest
 
 from prefixwatch.collector.files import InputFile
 from prefixwatch.collector.importers.importer import Found, Importer, Reading
-from prefixwatch.collector.importers.json_rows import is_document, read_log, rows_in
+from prefixwatch.collector.importers.json_rows import has_row_with, read_log, rows_in
 from prefixwatch.collector.rows import BadRow, Raw, decode
 from prefixwatch.core.clock import to_datetime
 from prefixwatch.core.exchange import fingerprint_of, with_usage
@@ -39,8 +39,7 @@ class _Result(NamedTuple):
 
 
 def recognises(file: InputFile) -> bool:
-    rows = [file.head_keys] if is_document(file) else file.sample()
-    return any(keys.issubset(row) and "url" not in row for row in rows for keys in _TELLING_KEYS)
+    return has_row_with(file, _TELLING_KEYS) and not has_row_with(file, [{"url"}])
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

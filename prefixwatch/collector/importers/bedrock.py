@@ -49,7 +49,7 @@ _entry = msgspec.json.Decoder(_Entry, strict=False)
 
 def recognises(file: InputFile) -> bool:
     # The schema's name may come last, behind a long prompt.
-    return bool(_SCHEMA.search(file.head)) or {"modelId", "inputContentType"} <= file.head_keys
+    return bool(_SCHEMA.search(file.head)) or file.has_keys("modelId", "inputContentType")
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

@@ -51,7 +51,7 @@ _line = msgspec.json.Decoder(_Line)
 
 
 def recognises(file: InputFile) -> bool:
-    return "payload" in file.head_keys and any(
+    return file.has_keys("payload") and any(
         row.get("type") in _KINDS and "payload" in row for row in file.sample()
     )
 

@@ -51,7 +51,7 @@ _entry = msgspec.json.Decoder(_Entry, strict=False)
 
 
 def recognises(file: InputFile) -> bool:
-    return {"sessionId", "projectHash"} <= file.head_keys and "parentUuid" not in file.head_keys
+    return file.has_keys("projectHash", "sessionId") and not file.has_keys("parentUuid")
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

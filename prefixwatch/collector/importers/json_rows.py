@@ -1,7 +1,7 @@
 """Reads a file of JSON Lines, a JSON array or one JSON object, a row at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from prefixwatch.collector.batch import BadBatch, rows_of
 from prefixwatch.collector.files import BadFile, InputFile
@@ -14,6 +14,13 @@ _DOCUMENT = re.compile(rb"\[|\{\s*\n")
 
 def is_document(file: InputFile) -> bool:
     return bool(_DOCUMENT.match(file.head))
+
+
+def has_row_with(file: InputFile, choices: Collection[set[str]]) -> bool:
+    """Whether one of the first rows has one of these sets of keys."""
+    if is_document(file):
+        return any(file.has_keys(*keys) for keys in choices)
+    return any(keys.issubset(row) for row in file.sample() for keys in choices)
 
 
 def rows_in(file: InputFile) -> Iterator[tuple[str, Raw]]:

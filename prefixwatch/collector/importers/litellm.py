@@ -9,7 +9,7 @@ from prefixwatch.collector.litellm import records_of
 
 
 def recognises(file: InputFile) -> bool:
-    return {"call_type", "startTime", "trace_id"} <= file.head_keys
+    return file.has_keys("call_type", "startTime", "trace_id")
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

@@ -7,7 +7,7 @@ from xxhash import xxh3_128_hexdigest
 
 from prefixwatch.collector.files import InputFile
 from prefixwatch.collector.importers.importer import Found, Importer, Reading
-from prefixwatch.collector.importers.json_rows import is_document, rows_in
+from prefixwatch.collector.importers.json_rows import has_row_with, rows_in
 from prefixwatch.collector.rows import BadRow, Raw, decode, read_outcome, read_record
 from prefixwatch.core.exchange import Exchange, records_of
 from prefixwatch.core.record import Outcome, Record
@@ -25,10 +25,7 @@ _exchange = msgspec.json.Decoder(Exchange, strict=False)
 
 
 def recognises(file: InputFile) -> bool:
-    rows: Iterable[Iterable[str]] = file.sample()
-    if is_document(file):
-        rows = [file.head_keys]
-    return any(keys.issubset(row) for row in rows for keys in _TELLING_KEYS)
+    return has_row_with(file, _TELLING_KEYS)
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

@@ -88,9 +88,11 @@ class Row:
 
 def sheet_with(file: InputFile, required: Collection[str]) -> Sheet | None:
     """None unless one of the first lines is a header with these names."""
+    if file.head.startswith((b"{", b"[")):
+        return None
     # Without its NULs a UTF-16 header is known too, so that the error can name the encoding.
     for line in file.head.replace(b"\0", b"").decode(errors="ignore").splitlines()[:_TITLE_LINES]:
-        for delimiter in _DELIMITERS if not line.startswith(("{", "[")) else ():
+        for delimiter in _DELIMITERS:
             names = list(map(_name, line.split(delimiter)))
             if set(required) <= set(names):
                 return Sheet(file, delimiter, names)

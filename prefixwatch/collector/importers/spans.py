@@ -14,11 +14,11 @@ _OTLP_KEYS = {"resourceSpans", "scopeSpans", "instrumentationLibrarySpans"}
 
 
 def recognises(file: InputFile) -> bool:
-    return bool(_OTLP_KEYS & file.head_keys) or _is_jaeger(file)
+    return any(map(file.has_keys, _OTLP_KEYS)) or _is_jaeger(file)
 
 
 def _is_jaeger(file: InputFile) -> bool:
-    return {"traceID", "spanID", "operationName"} <= file.head_keys
+    return file.has_keys("traceID", "spanID", "operationName")
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

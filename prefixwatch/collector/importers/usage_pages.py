@@ -18,7 +18,7 @@ _object = msgspec.json.Decoder(Json)
 
 def recognises(file: InputFile) -> bool:
     periods = ({"starting_at", "ending_at", "results"}, {"start_time", "end_time", "results"})
-    return any(keys <= file.head_keys for keys in periods)
+    return any(file.has_keys(*keys) for keys in periods)
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:

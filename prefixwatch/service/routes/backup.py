@@ -12,7 +12,7 @@ from prefixwatch.service.requests import CurrentService
 from prefixwatch.service.settings.cluster import Cluster
 from prefixwatch.service.settings.general import General
 from prefixwatch.store.backup import write_backup
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 
 router = APIRouter(tags=["admin"])
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from fastapi import APIRouter, Request, Response
 
 from prefixwatch.collector.batch import BadBatch, split_rows
-from prefixwatch.collector.intake import Receipt
+from prefixwatch.collector.receipt import Receipt
 from prefixwatch.collector.rows import Raw
 from prefixwatch.service.requests import json_reply, service_of
 

@@ -10,7 +10,8 @@ from typing import TypeVar
 from fastapi import APIRouter, Request, Response
 
 from prefixwatch.collector.batch import MAX_ROWS, BadBatch, BatchTooLarge, decompress, split_rows
-from prefixwatch.collector.intake import Overloaded, Receipt, Rejection
+from prefixwatch.collector.intake import Overloaded
+from prefixwatch.collector.receipt import Receipt, Rejection
 from prefixwatch.collector.rows import BadRow
 from prefixwatch.core.fingerprint import Fingerprinter
 from prefixwatch.core.record import Record
@@ -18,7 +19,7 @@ from prefixwatch.service.refusals import refusal, refusal_of
 from prefixwatch.service.requests import json_reply, service_of
 from prefixwatch.service.routes.ingest import in_turn
 from prefixwatch.service.settings.general import General
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 
 T = TypeVar("T")
 

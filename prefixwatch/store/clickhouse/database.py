@@ -22,7 +22,7 @@ from sqlalchemy import (
 from prefixwatch import migrations
 from prefixwatch.store.clickhouse import dialect
 from prefixwatch.store.clickhouse.dialect import DELETED, SERVER_TIME, VERSION, on_cluster
-from prefixwatch.store.database import StoreError
+from prefixwatch.store.errors import StoreError
 from prefixwatch.store.tables import key_of
 
 _DIALECT = dialect.ClickHouseDialect()

@@ -45,13 +45,10 @@ def test_spans_give_the_hooks_counts_and_a_call_seen_by_both_counts_once(servers
     claude, gpt = ("claude-sonnet-4-6", 12, 2000, 300, 100, 7), ("gpt-5.6", 76, 1024, 400, None, 9)
     assert hooked == [claude] * 3 + [gpt] * 3
     assert counts(calls_of(url, "sdk")) == hooked[:3]
-    assert counts(calls_of(url, "openinference")) == hooked
+    for task in ("openinference", "hidden"):
+        assert counts(calls_of(url, task)) == hooked, task
     # OpenLLMetry does not report OpenAI's cache writes, which then stay in the uncached input.
     unwritten = [("gpt-5.6", 476, 1024, None, None, 9)] * 3
-    # Nor does OpenInference with its content hidden, and it does not tell the TTLs apart.
-    hidden = counts(calls_of(url, "hidden"))
-    assert hidden[:3] == [(*claude[:4], None, 7)] * 3
-    assert set(hidden[3:]) <= {gpt, *unwritten}
     assert counts(calls_of(url, "openllmetry")) == hooked[:3] + unwritten
     for task in ("openllmetry", "openinference", "hidden"):
         assert counts(calls_of(url, f"{task}+hook")) == hooked, task
