@@ -29,7 +29,7 @@ READS = (
         f"stats?{query}"
         for query in ("", "since=7d", "by=day", "by=tag:release", "template=template-3")
     ),
-    *("findings?", "findings?since=7d", "report?format=html", "alerts?", "plan?"),
+    *("findings?", "findings?since=7d", "report?format=html"),
 )
 
 

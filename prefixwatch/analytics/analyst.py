@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -10,7 +11,7 @@ from itertools import pairwise
 from sqlalchemy import func, select
 
 from prefixwatch.analytics.diagnosis.seen import AFTER_LONG_TTL
-from prefixwatch.analytics.judge import Judge
+from prefixwatch.analytics.judge import Judge, Judged
 from prefixwatch.analytics.prices import OwnRate
 from prefixwatch.analytics.rollups import roll_up
 from prefixwatch.analytics.stability import WINDOW
@@ -158,13 +159,9 @@ class Analyst:
     def _replay(self, start: int, end: int, wanted: range) -> bool:
         """Judge a range in steps and store the wanted verdicts. False if it was cut short."""
         rolled = wanted.start
-        for since, until in pairwise(
-            split_points(self._database, start, end, self._records_per_step)
-        ):
-            if self._closing.is_set():
-                return False
-            rows = read_records(self._database, since, until)
-            judged = self._judge.advance(rows, since, until, wanted)
+
+        def store(judged: Judged, since: int, until: int) -> None:
+            nonlocal rolled
             if judged.founded.patterns:
                 self._keep(judged.founded)
             with self._database.writing() as writer:
@@ -177,6 +174,19 @@ class Analyst:
                 if until == end or settled >= rolled + HOUR:
                     roll_up(writer, rolled, settled)
                     rolled = settled
+
+        points = split_points(self._database, start, end, self._records_per_step)
+        # Each step is stored while the next is judged.
+        with ThreadPoolExecutor(1) as storing:
+            stored = storing.submit(lambda: None)
+            for since, until in pairwise(points):
+                if self._closing.is_set():
+                    return False
+                rows = read_records(self._database, since, until)
+                judged = self._judge.advance(rows, since, until, wanted)
+                stored.result()
+                stored = storing.submit(store, judged, since, until)
+            stored.result()
         return True
 
     def _keep(self, founded: Founded) -> None:

@@ -28,10 +28,8 @@ def stats(
     total: Counter[str] = Counter()
     for group in sums.values():
         total.update(group)
-    if by_group := task_sums(database, selection, grouping):
-        for key, tasks in by_group.items():
-            sums[key].update(tasks)
-        total.update(task_sums(database, selection, Grouping())[()])
+    for key, tasks in task_sums(database, selection, grouping).items():
+        (sums[key] if key else total).update(tasks)
 
     rows, fixes = [], fix_results(database, selection)
     for key, group in sums.items():

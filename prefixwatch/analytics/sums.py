@@ -26,6 +26,9 @@ from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
 
 Sums = defaultdict[tuple[Any, ...], Counter[str]]
 
+_OUTCOMES = ("tasks_failed", "tasks_succeeded", "tasks_unknown")
+_UNKNOWN = 2
+
 
 def grouping_for(database: Database, selection: Selection, by: tuple[str, ...]) -> Grouping:
     if "day" not in by:
@@ -84,7 +87,7 @@ def rolled_up(
 
 
 def task_sums(database: Database, selection: Selection, grouping: Grouping) -> Sums:
-    """A task counts once in each group that it has calls in."""
+    """A task counts once in each group that it has calls in, and once in the total, at `()`."""
     parts = []
     for table, where in sources(selection, grouping, task_hourly):
         measures = TASK_MEASURES if table is verdicts else dict(table.c)
@@ -109,21 +112,25 @@ def task_sums(database: Database, selection: Selection, grouping: Grouping) -> S
         .subquery("tasks")
     )
     ended = latest_outcomes()
-    is_decided = ended.c.outcome.is_not(None)
-    totals = {
-        "tasks_succeeded": when(ended.c.outcome == ONE),
-        "tasks_failed": when(ended.c.outcome == ZERO),
-        "tasks_unknown": when(~is_decided),
-        "decided_cost": when(is_decided, tasks.c.spent),
-        "decided_priced_requests": when(is_decided, tasks.c.has_price),
-    }
-    keys = [tasks.c[name] for name in names]
-    query = (
-        select(*keys, *map(exact_sum, totals.values()))
+    joined = (
+        select(tasks, func.coalesce(ended.c.outcome, _UNKNOWN).label("result"))
         .outerjoin_from(tasks, ended, tasks.c.task_key == ended.c.task_key)
-        .group_by(*keys)
+        .cte("joined")
     )
-    return collect(database.rows(query), list(totals))
+    keys, result = [joined.c[name] for name in names], joined.c.result
+    amounts = exact_sum(joined.c.spent), exact_sum(joined.c.has_price)
+    grouped = select(ZERO, result, func.count(), *amounts, *keys).group_by(result, *keys)
+    total = select(ONE, result, func.count(joined.c.task_key.distinct()), *amounts)
+    total = total.add_columns(*map(func.min, keys)).group_by(result)
+    sums: Sums = defaultdict(Counter)
+    for is_total, outcome, count, spent, priced, *key in database.rows(
+        union_all(grouped, total) if keys else total
+    ):
+        group = sums[() if is_total else tuple(key)]
+        group[_OUTCOMES[outcome]] = count
+        if outcome != _UNKNOWN:
+            group.update(decided_cost=int(spent), decided_priced_requests=int(priced))
+    return sums
 
 
 def latest_outcomes() -> Subquery:

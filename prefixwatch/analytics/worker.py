@@ -1,5 +1,6 @@
 """Runs the judge in a process of its own, so that analysis never holds the API's GIL."""
 
+import gc
 import multiprocessing
 import signal
 from collections.abc import Mapping, Sequence
@@ -54,6 +55,7 @@ class WorkerJudge:
 def _serve(pipe: Connection, own_rates: Sequence[OwnRate]) -> None:
     # Ctrl-C reaches the whole process group. This process ends when its pipe is closed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000, 20, 20)  # Verdicts make no cycles.
     judge = Judge(own_rates)
     try:
         while True:

@@ -16,6 +16,9 @@ from prefixwatch.store.tables import key_of
 
 _DIALECT = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 
+# Unbounded, DuckDB would cache up to 80% of the machine's memory. Larger queries spill to disk.
+_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "512MB"}
+
 
 def _compiled(statement: ClauseElement) -> tuple[str, list[Any]]:
     compiled: Any = statement.compile(dialect=_DIALECT, compile_kwargs={"render_postcompile": True})
@@ -26,7 +29,7 @@ def _compiled(statement: ClauseElement) -> tuple[str, list[Any]]:
 class DuckDatabase:
     def __init__(self, path: Path) -> None:
         try:
-            self._connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
+            self._connection = duckdb.connect(path, config=_SETTINGS)
         except duckdb.Error as error:
             raise StoreError(f"cannot open {path}: {error}") from error
         try:

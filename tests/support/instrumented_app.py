@@ -87,9 +87,9 @@ def main(provider_url, service_url):
     hidden = {"config": TraceConfig(hide_inputs=True, hide_outputs=True)}
     for name, instrumentors, options in (
         ("sdk", (), {}),
-        ("openllmetry", openllmetry(), {}),
         ("openinference", openinference(), {}),
         ("hidden", openinference(), hidden),
+        ("openllmetry", openllmetry(), {}),  # Last, since it does not come off OpenAI's SDK again.
     ):
         for instrumentor in instrumentors:
             instrumentor.instrument(**options)

@@ -55,7 +55,8 @@ def series(
     sums = usage_sums(database, selection, steps, now)
     if with_tasks:
         for key, tasks in task_sums(database, selection, steps).items():
-            sums[key].update(tasks)
+            if key:
+                sums[key].update(tasks)
     return [
         _span(steps, local) | _metrics(group, with_tasks)
         for (local,), group in sorted(sums.items())
