@@ -17,8 +17,17 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.test
-	$(BIN)/python -m benchmarks
+bench: export PREFIXWATCH_BENCH_PHOENIX ?= $(VENV)/phoenix/bin/phoenix
+bench: export PREFIXWATCH_BENCH_CCUSAGE ?= $(VENV)/ccusage/node_modules/.bin/ccusage
+bench: $(VENV)/.bench $(VENV)/phoenix $(VENV)/ccusage
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(VENV)/phoenix:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet "arize-phoenix==20.26.1" "opentelemetry-sdk<1.46"
+
+$(VENV)/ccusage:
+	npm install --silent --prefix $@ ccusage@20.0.24
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -78,11 +78,11 @@ def call_slots(database: Database, reading: Reading) -> Slots:
     for table, part in reading.parts():
         measures = dict(MEASURES if table is verdicts else table.c)
         measures["input_cost"] = table.c.uncached_cost + table.c.read_cost + table.c.write_cost
-        queries.append(_summed(table, "template", part, {n: measures[n] for n in CALL_SUMS}))
+        queries.append(_of_templates(table, part, {n: measures[n] for n in CALL_SUMS}))
     # A write is no waste while it can still be read.
     is_live, live = pending(reading.now)
     undone = dict.fromkeys(CALL_SUMS, ZERO) | {"wasted_write_cost": -live["wasted_write_cost"]}
-    queries.append(_summed(verdicts, "template", reading, undone).where(is_live))
+    queries.append(_of_templates(verdicts, reading, undone).where(is_live))
     return by_subject(row for query in queries for row in database.rows(query))
 
 
@@ -147,6 +147,11 @@ def by_subject(rows: Iterable[tuple[Any, ...]]) -> Slots:
     for row in rows:
         slots[row[0]].append(row[1:])
     return slots
+
+
+def _of_templates(table: Table, reading: Reading, measures: Measures) -> Select[Any]:
+    """Held-out calls are left unfixed on purpose, so they are nothing to be told of."""
+    return _summed(table, "template", reading, measures).where(~has_fix(table, HOLDOUT))
 
 
 def _summed(table: Table, subject: str, reading: Reading, measures: Measures) -> Select[Any]:

@@ -144,7 +144,7 @@ class _Axis:
         axis = {"labelExpr": f"utcFormat(datum.value, {pattern})", "grid": False, "title": None}
         axis |= {"tickCount": {"expr": "min(ceil(width / 100), 8)"}, "labelFlush": False}
         first, last = self.ends
-        scale = {"type": "utc", "domainMin": first, "domainMax": last}
+        scale = {"type": "utc", "domain": [first, last]}
         return _X | {"scale": scale, "axis": axis}
 
 

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from prefixwatch.alerts.policy import Policy
+from prefixwatch.alerts.replay import replay
+from prefixwatch.alerts.storage import Loaded, save
+from prefixwatch.analytics.selection import Selection
 from prefixwatch.client.fixes.optimizer import Optimizer, Target
 from prefixwatch.client.fixes.options import Options
 from prefixwatch.client.labels import Labels
@@ -19,10 +23,11 @@ from prefixwatch.core.wire.anthropic import FORMAT
 from prefixwatch.demo.apps import APPS, App
 from prefixwatch.demo.provider import SimulatedProvider
 from prefixwatch.service.connection import Api
+from prefixwatch.service.parts import Service
 
 LENGTH = 14 * DAY
 BROKEN_APP = "support"
-_HOLDOUT = 0.15
+_HOLDOUT = 0.1
 
 
 class _Call(NamedTuple):
@@ -38,7 +43,7 @@ def deploy_time(now: int) -> int:
 
 
 def fix_time(now: int) -> int:
-    return now - now % HOUR - 20 * HOUR
+    return now - now % HOUR - 36 * HOUR
 
 
 def load_story(api: Api, now: int) -> None:
@@ -59,6 +64,13 @@ def load_story(api: Api, now: int) -> None:
     calls.sort(key=lambda call: call.time)
     api.send("usage", msgspec.json.encode(list(_records(calls, deploy_time(now), fix_time(now)))))
     api.send("tasks", msgspec.json.encode(outcomes))
+
+
+def keep_past_alerts(service: Service) -> None:
+    """Store the alerts that a service would have raised and resolved, had it been running."""
+    alerts = replay(service.store.records, Policy(), Selection(), service.clock())
+    with service.store.state.begin() as connection:
+        save(connection, Loaded({}, {}), [alert for alert in alerts if alert.ended])
 
 
 def _task_starts(app: App, random: Random, now: int) -> Iterator[int]:

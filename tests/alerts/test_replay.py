@@ -56,6 +56,11 @@ def test_short_prompts_and_unreported_reads_are_not_zero_percent(api):
     assert replayed(api, short + unreported) == []
 
 
+def test_held_out_calls_fire_nothing(api):
+    fixed = calls(range(600), lambda t: 1, fixes=["relocate", "treated"])
+    assert replayed(api, [*fixed, *calls(range(0, 600, 2), lambda t: 0, fixes=["holdout"])]) == []
+
+
 def test_a_sharp_fall_fires_above_the_threshold(api):
     def row(t):
         read = 19_800 if t < HOUR else 17_000

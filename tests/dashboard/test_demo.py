@@ -60,6 +60,27 @@ def test_filters_go_into_the_url_follow_the_viewer_and_can_be_undone(visitor):
     page.locator(".chips a", has_text="support").wait_for()
 
 
+def test_the_hit_rate_spans_its_chart_and_marks_the_release(visitor):
+    visitor.open()
+    chart = visitor.card("Hit rate")
+    assert "1.4.2" in chart.locator(".marks").text_content()
+    line = chart.locator(".mark-line path").first.bounding_box()
+    assert line["width"] > 0.7 * chart.bounding_box()["width"]
+
+
+def test_a_template_shows_its_break_its_fix_and_the_saving(visitor):
+    text = visitor.open("template?template=support")
+    for words in ("system[0] line 3 (timestamp)", "relocate=True", "measured; 95% interval"):
+        assert words in text
+
+
+def test_a_report_downloads(visitor):
+    visitor.open("reports")
+    with visitor.page.expect_download() as download:
+        visitor.page.get_by_role("button", name="Markdown").click()
+    assert download.value.path().read_text().startswith("# Weekly LLM cost report")
+
+
 def test_a_task_opens_to_each_of_its_calls(visitor):
     visitor.open("tasks")
     row = visitor.card("Dearest tasks").locator("tbody tr").first

@@ -3,7 +3,7 @@
 from sqlalchemy import func, select, union_all
 
 from prefixwatch.analytics.browse.totals import totals
-from prefixwatch.analytics.metrics import metrics_of, ratio
+from prefixwatch.analytics.metrics import metrics_of
 from prefixwatch.analytics.selection import Grouping, Selection
 from prefixwatch.core.clock import to_datetime
 from prefixwatch.core.usage import Json
@@ -16,7 +16,7 @@ _TOKENS = ("uncached", "cache_read", "cache_write")
 
 def senders(database: Database, selection: Selection) -> list[Json]:
     """Latest first. One that is silent in the period is listed too, since that may be the news."""
-    counts = totals(database, selection, Grouping(("source",)), ("requests", "judged_requests"))
+    counts = totals(database, selection, Grouping(("source",)), ("requests", "compared"))
     lasts = (
         select(table.c.source, func.max(time)).group_by(table.c.source)
         for table, time in ((hourly, hourly.c.last_time), (bucket_verdicts, bucket_verdicts.c.time))
@@ -27,7 +27,7 @@ def senders(database: Database, selection: Selection) -> list[Json]:
             "source": source or None,
             "last_call": to_datetime(last),
             "requests": metrics_of(counts[source,]).requests,
-            "fingerprinted": ratio(counts[source,]["judged_requests"], counts[source,]["requests"]),
+            "fingerprinted": counts[source,]["compared"] > 0,
         }
         for source, last in sorted(latest.items(), key=lambda pair: -pair[1])
         if (source,) in counts or not selection.labels

@@ -22,7 +22,6 @@ from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
 
 _ENOUGH_CONVERSATIONS = 8
 _ENOUGH_CALLS = 10
-_BEFORE = 7 * DAY
 _SUMS = ("requests", "cache_read", "reported_input", "priced_input", "plain_cost")
 _COSTS = ("uncached_cost", "read_cost", "write_cost")
 
@@ -97,7 +96,10 @@ def _result(
     without, fixed = held, treated
     if not is_measured:
         fixed = treated + sums[template, "after"]
-        without = max(sums[template, "before"], held, key=lambda arm: arm["requests"])
+        before = sums[template, "day before"]
+        if before["requests"] < _ENOUGH_CALLS:
+            before = before + sums[template, "week before"]
+        without = held if held["requests"] >= _ENOUGH_CALLS else before
     saved = interval = None
     if without["requests"] >= _ENOUGH_CALLS and without["plain_cost"] and fixed["plain_cost"]:
         share = _paid(without) / without["plain_cost"]
@@ -163,16 +165,16 @@ def _sums(database: Database, selection: Selection) -> Sums:
         return case(
             *((has_fix(table, name), name) for name in (HOLDOUT, TREATED)),
             (or_(table.c.fixes != "", is_between), "after"),
-            (table.c.time < spans.c.began + HOUR, "before"),
             else_="",
         )
 
     queries = [
-        summed(table, arm_of(table), where, arm_of(table) != "before")
+        summed(table, arm_of(table), where)
         for table, where in sources(selection, Grouping(), hourly)
     ]
-    is_before = (hour >= spans.c.began - _BEFORE) & (hour <= spans.c.began) & (hourly.c.fixes == "")
-    queries.append(summed(hourly, arm_of(hourly), is_before, rolled.matches(hourly)))
+    is_before = (hour >= spans.c.began - 7 * DAY) & (hour <= spans.c.began) & (hourly.c.fixes == "")
+    before = case((hour >= spans.c.began - DAY, "day before"), else_="week before")
+    queries.append(summed(hourly, before, is_before, rolled.matches(hourly)))
     return collect(database.rows(union_all(*queries)), [*_SUMS, *_COSTS])
 
 

@@ -20,9 +20,10 @@ def command(
 ) -> None:
     """See it work on two simulated weeks, with no key or network."""
     from prefixwatch.core.clock import to_datetime, wall_clock
-    from prefixwatch.demo.story import deploy_time, fix_time, load_story
+    from prefixwatch.demo.story import deploy_time, fix_time, keep_past_alerts, load_story
     from prefixwatch.service import server
-    from prefixwatch.service.connection import connect
+    from prefixwatch.service.connection import in_process
+    from prefixwatch.service.parts import open_service
     from prefixwatch.service.settings import Settings
 
     with explained(), TemporaryDirectory(prefix="prefixwatch-demo-") as folder:
@@ -30,9 +31,11 @@ def command(
         settings = Settings({"data": folder}, environment=False)
         now = wall_clock()
         note("Simulating two weeks of traffic...")
-        with connect(settings) as api:
+        with open_service(settings) as service, in_process(service) as api:
             load_story(api, now)
             _tell(api, to_datetime(deploy_time(now)), to_datetime(fix_time(now)))
+            if serve:
+                keep_past_alerts(service)
         if serve:
             server.serve(
                 settings,
@@ -58,5 +61,5 @@ def _tell(api: "Api", deploy: datetime, fix: datetime) -> None:
     print_alerts(api.get("/v1/alerts/replay", template="support", **broken)["alerts"])
     heading("the findings")
     print_findings(api.get("/v1/findings", **broken), stats)
-    heading("since `support` took up prefixwatch.optimize(client, relocate=True, holdout=0.15)")
+    heading("since `support` took up prefixwatch.optimize(client, relocate=True, holdout=0.1)")
     print_stats(api.get("/v1/stats", since=broken["until"]), "template")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from prefixwatch.core.clock import HOUR
-from prefixwatch.core.display import number, percent, plural
+from prefixwatch.core.display import number, plural
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, cells
 from prefixwatch.dashboard.frame import draw_heading
@@ -41,7 +41,7 @@ def _draw_senders(view: View, rows: list[Json]) -> None:
         Column("Last heard", None, cell=state),
         Column("Latest call", "last_call", view.moment),
         figure("Requests", "requests", number, "In this period."),
-        figure("With fingerprints", "fingerprinted", percent, "Causes can be named for these."),
+        Column("Fingerprints", "fingerprinted", lambda has: "Yes" if has else "No"),
     )
     with card("Sending", "Hooks, importers and anything else that posts records.") as top:
         if rows:

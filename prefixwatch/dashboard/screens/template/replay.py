@@ -60,7 +60,7 @@ def _replayed(found: Json) -> str:
 
 
 def _scenario(row: Json) -> str:
-    badge = cells.pill("Cheapest", "good") if row["recommended"] else ""
+    badge = cells.pill("Recommended", "good") if row["recommended"] else ""
     return Markup("{} {}").format(row["name"], badge)
 
 
