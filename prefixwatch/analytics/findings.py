@@ -23,8 +23,10 @@ from prefixwatch.store.tables.verdicts import hourly, miss_hourly, misses, verdi
 
 _SUMS = (
     *("requests", "priced_requests", "uncached", "cache_read", "cache_write"),
+    *("uncached_cost", "read_cost", "write_cost"),
     *("opening_writes", "one_shot_writes", "one_shot_tokens", "one_shot_cost"),
 )
+_DEAR = 0.05
 _NUMBER = re.compile(r"\d+")
 
 
@@ -127,7 +129,10 @@ def _matters(cause: Cause, total: _Total, sums: Counter[str]) -> bool:
     share = total.lost_tokens / max(sums["uncached"] + sums["cache_read"] + sums["cache_write"], 1)
     # Providers promise no hit, and all of them drop an entry now and then.
     least = 0.03 if cause is Cause.UNEXPLAINED else 0.01
-    return (total.telling >= 3 and share >= least) or (total.requests >= 5 and share >= 0.25)
+    # Where nearly all is read, a few misses are few tokens and much of the bill.
+    paid = sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]
+    is_large = share >= least or total.lost_cost > _DEAR * paid
+    return (total.telling >= 3 and is_large) or (total.requests >= 5 and share >= 0.25)
 
 
 def _one_shots(sums: Counter[str], first: int, last: int) -> _Total:

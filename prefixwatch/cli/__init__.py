@@ -48,6 +48,7 @@ def main() -> None:
     # Libraries and records make many objects and few cycles. Collecting took a fifth of the time.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if sys.argv[1:] and sys.argv[1] in COMMANDS:
             _run_plain()

@@ -44,13 +44,15 @@ def _in_conversation(memory: Memory, earlier: Seen, call: Seen, rules: CacheRule
     # Reading just what an older call wrote is a branch, such as a retry or a parallel agent.
     if memory.get(((verdict.scope, verdict.model), call.read, verdict.conversation)):
         return []
+    # A much longer prompt is more likely the main thread, resumed after a side call.
+    if verdict.model != before.model and _SHRUNK * call.tokens > earlier.tokens:
+        return []
+    miss = _by_time(earlier, call, rules, lost)
+    if miss.cause is Cause.EXPIRED:  # Staying with the model would not have helped.
+        return [miss]
     if verdict.model != before.model:
-        # A much longer prompt is more likely the main thread, resumed after a side call.
-        is_next_turn = _SHRUNK * call.tokens <= earlier.tokens
-        return [Miss(Cause.MODEL_CHANGED, "model", lost)] if is_next_turn else []
-    if verdict.scope != before.scope:
-        return [Miss(Cause.ROUTE_CHANGED, "scope", lost)]
-    return [_by_time(earlier, call, rules, lost)]
+        return [Miss(Cause.MODEL_CHANGED, "model", lost)]
+    return [Miss(Cause.ROUTE_CHANGED, "scope", lost) if verdict.scope != before.scope else miss]
 
 
 def _in_template(

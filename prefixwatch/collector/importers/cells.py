@@ -25,11 +25,11 @@ def count_in(text: str, has_decimal_comma: bool) -> int:
     if text.isascii() and text.isdigit() and len(text) < 20:
         return int(text)
     text = _SPACING.sub("", text)
-    if "e" in text.lower() and text[0].isdigit():
-        raise BadRow("a spreadsheet has rounded it to a power of ten; use the original export")
     if not has_decimal_comma and re.fullmatch(r"[1-9]\d{0,2}\.000", text):
         raise BadRow("is ambiguous, as the point may mark decimals or thousands")
     value = Decimal(re.sub("[.,]", "", text)) if _GROUPED.fullmatch(text) else _number(text)
+    if value and int(value.as_tuple().exponent) > 0:
+        raise BadRow("a spreadsheet has rounded it to a power of ten; use the original export")
     if not 0 <= value < 10**20 or value % 1:
         raise BadRow("expected a whole number, 0 or more")
     return int(value)
@@ -57,7 +57,7 @@ def time_in(text: str, is_day_first: Callable[[], bool]) -> datetime:
     """With no zone given, it is UTC."""
     found = None
     if re.fullmatch(r"[12][\d,. ]{9,12}([.,]0+)?", text) and len(text.split(".")[0]) != 4:
-        with suppress(BadRow):
+        with suppress(ValueError):
             return datetime.fromtimestamp(count_in(text, True), UTC)
     with suppress(ValueError):
         found = datetime.fromisoformat(text.upper().removesuffix(" UTC"))

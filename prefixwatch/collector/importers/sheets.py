@@ -32,7 +32,7 @@ class Sheet:
             self.file.open() as content,
             io.TextIOWrapper(content, "utf-8-sig", newline="") as text,
         ):
-            reader = csv.reader(text, delimiter=self.delimiter)
+            reader = csv.reader(text, delimiter=self.delimiter, skipinitialspace=True)
             try:
                 for values in reader:
                     first = next(filter(str.strip, values), "").strip().lower()
@@ -69,7 +69,8 @@ class Row:
         names, values = self.sheet.names, self.values
         if len(values) < len(list(filter(None, names))) or "".join(values[len(names) :]).strip():
             raise BadRow(f"has {len(values)} cells, where the header has {len(names)}")
-        return {n: v for n, v in zip(names, values, strict=False) if v.strip() not in _BLANK}
+        pairs = zip(names, map(str.strip, values), strict=False)
+        return {name: value for name, value in pairs if value not in _BLANK}
 
     def times(self) -> list[str]:
         pairs = zip(self.sheet.names, self.values, strict=False)
@@ -78,10 +79,10 @@ class Row:
     def parsed(self, name: str, text: str, kind: cells.Kind) -> object:
         try:
             if kind == "time":
-                return cells.time_in(text.strip(), lambda: self.sheet.is_day_first)
+                return cells.time_in(text, lambda: self.sheet.is_day_first)
             # Where cells are parted by semicolons, the decimal sign is usually a comma.
             read = cells.count_in if kind == "count" else cells.amount_in
-            return read(text.strip(), self.sheet.delimiter == ";")
+            return read(text, self.sheet.delimiter == ";")
         except BadRow as error:
             raise BadRow(f"`{name}`: {error}") from None
 

@@ -21,6 +21,8 @@ def _anthropic_usage(cells: Json) -> Line:
     def tokens(kind: str) -> Any:
         return cells.get(f"usage_input_tokens_{kind}", 0)
 
+    if "usage_input_tokens_no_cache" not in cells:
+        raise BadRow("`usage_input_tokens_no_cache` is blank")
     writes = {f"ephemeral_{ttl}_input_tokens": tokens(f"cache_write_{ttl}") for ttl in ("5m", "1h")}
     return anthropic.usage_line(
         {
@@ -103,7 +105,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Found]:
 
 
 def _cells(row: Row) -> Json:
-    cells: Json = {name: text.strip() for name, text in row.named().items()}
+    cells: Json = row.named()
     for name, text in cells.items():
         if name in ("cost_usd", "amount_value"):
             cells[name] = row.parsed(name, text, "amount")
