@@ -161,7 +161,7 @@ def _finding(
     # Traffic follows the clock, so less than a day of it says little about a week.
     span = last_call - total.first_time
     weekly = cost * 7 * DAY / span if cost is not None and ongoing and span >= DAY else None
-    fix, client_fix = remedy(cause, total.place)
+    fix, client_fix = remedy(template, cause, total.place)
     return Finding(
         template=template,
         cause=cause,

@@ -94,6 +94,18 @@ _BY_COUNTS = Remedy(
 )
 
 
-def remedy(cause: Cause, where: str) -> Remedy:
+_CODING_AGENTS = ("claude-code", "codex", "gemini-cli")
+_IN_CODING_AGENTS = {
+    Cause.EXPIRED: "The session went on after a pause longer than {where}, so its whole history "
+    "was written again. After a break, start a new session if you do not need that history.",
+    Cause.UNEXPLAINED: "The session's history was written again inside its TTL. Changing tools, "
+    "MCP servers or thinking settings in mid-session does this, and so does the agent's own "
+    "editing of the history. A transcript does not show which it was.",
+}
+
+
+def remedy(template: str, cause: Cause, where: str) -> Remedy:
+    if template.partition("/")[0] in _CODING_AGENTS:  # Their users do not write the requests.
+        return Remedy(_IN_CODING_AGENTS.get(cause, _BY_CAUSE[cause].fix).format(where=where))
     fix, client_fix = _BY_COUNTS if where == REWRITTEN else _BY_CAUSE[cause]
     return Remedy(fix.format(where=where), client_fix)

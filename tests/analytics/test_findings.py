@@ -10,6 +10,7 @@ from tests.support.faults import (
     clock_and_tools,
     shuffled_tools,
 )
+from tests.support.importing import import_paths
 from tests.support.records import iso, send, total
 from tests.support.simulation import recorded
 from tests.support.workloads import OTHERS, agent, chats, questions, static, with_clock
@@ -97,3 +98,10 @@ def test_repeats_of_whole_requests_suggest_the_response_cache(api):
     found, *_ = findings(api, [(n * 10, asked[n % 5][1]) for n in range(60)])
     assert (found["cause"], found["requests"]) == ("repeated_request", 55)
     assert "ResponseCache" in found["client_fix"]
+
+
+def test_real_transcripts_get_advice_that_their_owner_can_follow(api, test_data):
+    import_paths(api, test_data / "transcripts" / "claude-code")
+    found = api.get("/v1/findings")["findings"]
+    assert {each["cause"] for each in found} == {"expired", "unexplained"}
+    assert all("session" in each["fix"] and not each["client_fix"] for each in found)
