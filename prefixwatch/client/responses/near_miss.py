@@ -27,7 +27,7 @@ def leeway(asked: str, stored: str) -> float | None:
         return None
     a, b = read_question(asked), read_question(stored)
     shared = len(set(a.content) & set(b.content))
-    return 1 if a.words == b.words else min(max((shared - 1) / 3, 0.1), 1)
+    return 1 if a.words == b.words else min(max((shared - 1.4) / 2.5, 0.1), 1)
 
 
 def difference(asked: str, stored: str) -> str | None:
