@@ -58,7 +58,7 @@ def main() -> None:
         if (error.name or "prefixwatch").startswith("prefixwatch"):
             raise
         fail(
-            f"this command needs the server extra ({error.name} is missing). "
+            f"only `run` and `doctor` work without the server extra ({error.name} is missing). "
             'In your clone of Prefixwatch, run: pip install ".[server]"'
         )
     except BrokenPipeError:
