@@ -39,7 +39,9 @@ def exports(count):
             "llm.token_count.completion": number % 500,
             "prefixwatch.template": f"template-{number % 20}",
         }
-        span = tracing.get_tracer(__name__).start_span("chat", attributes=attributes, start_time=start)
+        span = tracing.get_tracer(__name__).start_span(
+            "chat", attributes=attributes, start_time=start
+        )
         span.end(start + 10**8)
     spans = kept.get_finished_spans()
     return [encode_spans(spans[n : n + BATCH]).SerializeToString() for n in range(0, count, BATCH)]
