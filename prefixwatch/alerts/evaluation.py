@@ -58,7 +58,7 @@ class Evaluator:
             loaded.standings,
             active_silences(self.store.state, now),
             route,
-            lambda alert: diagnose(self.store.records, alert, now),
+            lambda alert: diagnose(self.store.records, alert, limits_of(alert), now),
             now,
             ladder.beat,
             is_gathering,

@@ -39,7 +39,7 @@ def replay(database: Database, policy: Policy, selection: Selection, now: int) -
         end = max(each.calls.lasts[-1] for each in heard)
         alerts += _alerts(subject, policy.general, since, end)
     for alert in alerts:
-        diagnose(database, alert, alert.fired)
+        diagnose(database, alert, policy.limits(alert.subject, tagged), alert.fired)
     return alerts
 
 

@@ -54,9 +54,10 @@ def facts(alert: Alert, zone: tzinfo) -> list[tuple[str, str]]:
         return [("Lasted", f"{_moment(sign.since, zone)} to {_moment(alert.ended, zone)}")]
     lines = [("Since", _moment(sign.since, zone))]
     if sign.dollars_per_day is not None:
-        lines.append(("Costs", f"about {money(sign.dollars_per_day)} a day ({alert.severity})"))
+        pace = f"about {money(sign.dollars_per_day)} a day, at the past day's volume"
+        lines.append(("Costs", f"{pace} ({alert.severity})"))
     if found.cause:
-        lines.append(("Cause", f"{found.cause} at {found.where}" if found.where else found.cause))
+        lines.append(("Cause", f"{found.cause}: {found.where}"))
     if found.fix:
         lines.append(("Fix", found.fix))
     if (suggested := suggested_threshold(alert)) is not None:

@@ -51,9 +51,7 @@ def _details(alert: Row) -> list[str]:
     cost = "" if dollars is None else f" About {money(dollars)} a day."
     lines = [f"{alert['summary']}, since {moment(alert['since'])}.{cost}"]
     if alert["cause"]:
-        lines.append(
-            f"Cause: {alert['cause']}" + (f" at {alert['where']}" if alert["where"] else "")
-        )
+        lines.append(f"Cause: {alert['cause']}: {alert['where']}")
     if alert["fix"]:
         lines.append(f"Fix: {alert['fix']}")
     if alert["suggested_threshold"] is not None:

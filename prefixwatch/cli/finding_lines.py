@@ -21,10 +21,13 @@ def print_findings(answer: dict[str, Any], stats: dict[str, Any]) -> None:
         print()
     if not rates:
         print("No records match.")
-    elif not answer["findings"]:
-        print("No findings: nothing missed the cache that could have hit.")
-    if rates and stats["total"]["prefix_stability"] is None:
-        print("These records have only counts, which show few causes. The hooks show them all.")
+    elif stats["total"]["basis"] == "buckets":
+        print("A provider's totals show no causes. The hooks do: see `prefixwatch.watch`.")
+    else:
+        if not answer["findings"]:
+            print("No findings.")
+        if stats["total"]["prefix_stability"] is None:
+            print("Counts alone show few causes. The hooks show them all.")
     print_fix_results(answer["fixes"])
 
 

@@ -45,8 +45,11 @@ def print_stats(stats: dict[str, Any], by: str) -> None:
     if total["basis"] != "records":
         print("+ From the provider's totals. Wasted writes, stability and tasks need the hooks.")
     if total["coverage"] is not None:
-        doubt = ", so waste is an upper bound" if total["coverage"] < TRUSTED_COVERAGE else ""
-        print(f"Records cover {percent(total['coverage'])} of the provider's input tokens{doubt}.")
+        print(f"Records cover {percent(total['coverage'])} of the provider's input tokens.")
+        if total["coverage"] < TRUSTED_COVERAGE:
+            print("So cost is too low, and waste is an upper bound.", end=" ")
+            whole = stats["polled"] and stats["polled"]["cost"]
+            print(f"The provider's own totals come to {money(whole)}." if whole else "")
     print_fix_results(stats["fixes"])
 
 

@@ -83,7 +83,7 @@ def dynamic(text: object) -> str:
 
     The text gets invisible signs around it, which an optimized client takes off again.
     """
-    return str(text) if is_off() else f"{OPEN}{without_signs(str(text))}{CLOSE}"
+    return str(text) if is_off() or not str(text) else f"{OPEN}{without_signs(str(text))}{CLOSE}"
 
 
 def today(zone: tzinfo | None = None) -> date:

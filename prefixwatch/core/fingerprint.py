@@ -30,6 +30,8 @@ _STATIC_KINDS = bytes(
 )
 _INSIDE_MESSAGE = bytes(range(STARTS_MESSAGE))
 _SKETCHED_BLOCKS = 2
+_GENERIC_BYTES = 400
+"""System text this short, such as "You are a helpful assistant", may serve many apps."""
 
 _TIME = re.compile(
     rb"\d{4}[-/]\d\d[-/]\d\d|\b\d\d?:\d\d\b|\b\d\d?[./]\d\d?[./]\d{4}\b|\b1[6-9]\d{8}(\d{3})?\b"
@@ -93,7 +95,7 @@ class Fingerprint(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """Hash of all tools and system text."""
     continued: bool
     opening: bytes = b""
-    """A sketch of the first message, where there are neither tools nor system text."""
+    """A sketch of the first message, where tools and system text are absent or tiny."""
 
     def __post_init__(self) -> None:
         blocks = len(self.kinds)
@@ -179,8 +181,17 @@ class Fingerprinter:
             self._number(head, 6),
             self._number(text, 6),
             prompt.continued,
-            b"" if static else self._sketch(text),
+            self._opening(prompt, text, bool(static)),
         )
+
+    def _opening(self, prompt: Prompt, text: bytes, has_static: bool) -> bytes:
+        if not has_static:
+            return self._sketch(text)
+        if len(text) > _GENERIC_BYTES:
+            return b""
+        first = next((b.value for b in prompt.blocks if b.kind is Kind.USER), "")
+        is_long = isinstance(first, str) and len(first) > 2 * _GENERIC_BYTES
+        return self._sketch(_bytes_of(first)) if is_long else b""
 
     def _digest(self, data: bytes, seed: int = 0) -> bytes:
         mac = self._mac.copy()

@@ -35,7 +35,7 @@ def announced(folder: Path, address: Address) -> Iterator[None]:
 def address_in(folder: Path) -> Address | None:
     try:
         line = (folder / _FILE).read_text()
-    except FileNotFoundError:
+    except OSError:  # Opening the folder says what is wrong with it.
         return None
     return Address(*line.split()) if line.endswith("\n") else None
 

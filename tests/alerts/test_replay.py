@@ -110,6 +110,7 @@ def test_an_alert_says_what_fell_since_when_why_and_what_it_costs(api):
     assert (alert["cause"], alert["where"]) == ("volatile_system", "system[0] line 1 (timestamp)")
     assert {"prefix_stability", "static_stability"} <= set(alert["also"])
     assert alert["dollars_per_day"] > 100
+    assert alert["severity"] == "critical"
     assert alert["fix"]
 
 

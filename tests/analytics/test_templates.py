@@ -11,6 +11,7 @@ from tests.support.simulation import recorded
 from tests.support.workloads import TOOLS, clock, filler, request, said, tool
 
 PREAMBLE = filler("preamble", 1500)
+GENERIC = "You are a helpful assistant."
 NAMES = [f"{first} {last}" for first in "ABCDEFGH" for last in ("north", "south", "east", "west")]
 
 
@@ -45,6 +46,9 @@ MIX = {
         "\n".join([body(17), *(body(("doc", d), 200) for d in Random(n).sample(range(12), 3))]),
         [],
     ),
+    "mostly retrieved": lambda n, turn, t: (f"{body(20, 190)}\n{filler((n, 'many'), 2800)}", []),
+    "generic a": lambda n, turn, t: (GENERIC, [*map(tool, "hijklm")]),
+    "generic b": lambda n, turn, t: (GENERIC, [*map(tool, "nopqrs")]),
     "one line": lambda n, turn, t: (f"{flat(18)} {clock(t)}", []),
     "another line": lambda n, turn, t: (f"{clock(t)} {flat(19)}", []),
     "tools alone": lambda n, turn, t: ("", Random(t).sample([*map(tool, "abcdefg")], 7)),

@@ -11,7 +11,7 @@ def test_the_demo_shows_the_break_and_the_fix_and_leaves_the_users_data_alone(tm
     assert before > 90
     assert broken < 5
     assert fixed > 75
-    assert "volatile_system at system[0] line 3 (timestamp)" in shown
+    assert "volatile_system: system[0] line 3 (timestamp)" in shown
     assert re.search(r"Fixed support: .* saved \$[\d.]+ \(measured", shown)
     assert "Simulated" in shown
     assert not (tmp_path / "data").exists()

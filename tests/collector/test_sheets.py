@@ -45,6 +45,7 @@ UNCLEAR = {
     .encode(),
     "power of ten": CONSOLE.replace("1000000", "1E+06").encode(),
     "UTF-8": CONSOLE.encode("utf-16"),
+    "rename it to `cache_read`": b"time,model,uncached,cached\n2026-09-07,gpt-5,10,9000\n",
     "cells": CONSOLE.replace("1234", "1,234").encode(),
 }
 

@@ -60,7 +60,7 @@ def _movers(report: Json) -> Iterator[Section]:
 
 def _findings(report: Json) -> Iterator[Section]:
     def item(finding: Json) -> Item:
-        what = f"{finding['title']}, at {finding['where']}."
+        what = f"{finding['title']}: {finding['where']}."
         return Item(finding["template"], money(finding["lost_cost"]), [what, finding["fix"]])
 
     if report["findings"]:

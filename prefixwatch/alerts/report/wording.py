@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from prefixwatch.alerts.report.outline import Outline, Tile, Tone
 from prefixwatch.alerts.report.sections import REASONS, main_reason, sections_of, signed
+from prefixwatch.core.bucket import TRUSTED_COVERAGE
 from prefixwatch.core.display import money, percent
 from prefixwatch.core.usage import Json
 
@@ -15,7 +16,6 @@ _TILES = (
     ("hit_rate", "Hit rate", 1),
 )
 _LEVEL = 0.005
-_COVERED = 0.95
 
 
 def outline_of(report: Json) -> Outline:
@@ -56,6 +56,11 @@ def _summary(report: Json) -> Iterator[str]:
             f"{spend}, {'up' if share > 0 else 'down'} {abs(share):,.0%} on {before}. "
             f"The largest part of that is {REASONS[reason].lower()} ({signed(change[reason])})."
         )
+    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
+        yield (
+            f"That is too low: the recorded calls are only {percent(total['coverage'])} of the "
+            "provider's input, whose cost is given below."
+        )
     if report["findings"] and (dearest := report["findings"][0])["lost_cost"]:
         yield (f"The dearest fault, in {dearest['template']}, cost {money(dearest['lost_cost'])}.")
 
@@ -87,10 +92,7 @@ def _notes(report: Json) -> Iterator[str]:
             "These figures are" if total["basis"] == "buckets" else "Some usage is known only as"
         )
         yield f"{which} the provider's totals, which show neither wasted writes nor causes."
-    if total["coverage"] is not None and total["coverage"] < _COVERED:
-        yield (
-            f"The recorded calls are only {percent(total['coverage'])} of the provider's input, "
-            "so spend is too low and wasted writes are an upper bound."
-        )
+    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
+        yield "Wasted writes are an upper bound, since unrecorded calls may have read them."
     if total["wasted_estimated"]:
         yield "Wasted writes are partly estimated from token counts."

@@ -94,7 +94,8 @@ def _tools(prompts: Sequence[Fingerprint]) -> tuple[dict[int, bytes], set[Fix]]:
             forms[name][prompt.shapes[at : at + 1] + digest] += 1
     static = {name: sent for name, sent in forms.items() if sent.total() >= len(prompts)}
     fixes = set()
-    if len({tuple(name for name in prompt.tools if name in static) for prompt in prompts}) > 1:
+    orders = {prompt.tools for prompt in prompts}
+    if len(orders) > len(set(map(frozenset, orders))):
         fixes.add(Fix.TOOL_ORDER)
     if any(len(sent) > len({form[0] for form in sent}) for sent in static.values()):
         fixes.add(Fix.KEY_ORDER)

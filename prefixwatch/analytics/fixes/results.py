@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from math import hypot, sqrt
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from sqlalchemy import ColumnElement, Double, Table, case, cast, func, or_, select, union_all
@@ -22,6 +22,7 @@ from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
 
 _ENOUGH_CONVERSATIONS = 8
 _ENOUGH_CALLS = 10
+_FEW_COLD_STARTS = 0.05
 _SUMS = ("requests", "cache_read", "reported_input", "priced_input", "plain_cost")
 _COSTS = ("uncached_cost", "read_cost", "write_cost")
 
@@ -48,6 +49,13 @@ class FixResult(msgspec.Struct, kw_only=True):
     fix_saved_interval: tuple[float, float] | None
 
 
+class _Spread(NamedTuple):
+    margin: float | None = None
+    """The 95% margin of an arm's cost over its uncached cost, if it has enough conversations."""
+    is_cold: bool = False
+    """Prefixes that recur in it expire between uses. In the whole traffic they might not."""
+
+
 def has_fix(table: Table, name: str) -> ColumnElement[bool]:
     return table.c.fixes.like(f'%"{name}"%')
 
@@ -61,7 +69,7 @@ def fix_results(database: Database, selection: Selection) -> list[FixResult]:
             applied[template].update(msgspec.json.decode(fixes))
     if not applied:
         return []
-    sums, spreads = _sums(database, selection), {}
+    sums, spreads = _sums(database, selection), dict[tuple[str, str], _Spread]()
     if any(HOLDOUT in fixes for fixes in applied.values()):
         spreads = _spreads(database, selection)
         for key, tasks in _tasks(database, selection).items():
@@ -89,24 +97,26 @@ def saved_in(results: Sequence[FixResult]) -> Json:
 
 
 def _result(
-    template: str, fixes: list[str], sums: Sums, spreads: Mapping[tuple[str, str], float]
+    template: str, fixes: list[str], sums: Sums, spreads: Mapping[tuple[str, str], _Spread]
 ) -> FixResult:
     held, treated = sums[template, HOLDOUT], sums[template, TREATED]
-    is_measured = (template, HOLDOUT) in spreads and (template, TREATED) in spreads
+    arms = [spreads.get((template, arm), _Spread()) for arm in (HOLDOUT, TREATED)]
+    margins = [arm.margin for arm in arms if arm.margin is not None]
+    is_measured = len(margins) == 2 and not arms[0].is_cold
     without, fixed = held, treated
     if not is_measured:
         fixed = treated + sums[template, "after"]
         before = sums[template, "day before"]
         if before["requests"] < _ENOUGH_CALLS:
             before = before + sums[template, "week before"]
-        without = held if held["requests"] >= _ENOUGH_CALLS else before
+        is_known = before["requests"] >= _ENOUGH_CALLS
+        without = before if is_known or arms[0].is_cold or not held["requests"] else held
     saved = interval = None
     if without["requests"] >= _ENOUGH_CALLS and without["plain_cost"] and fixed["plain_cost"]:
         share = _paid(without) / without["plain_cost"]
         saved = (share * fixed["plain_cost"] - _paid(fixed)) / PICODOLLARS
         if is_measured:
-            margin = hypot(spreads[template, HOLDOUT], spreads[template, TREATED])
-            margin *= fixed["plain_cost"] / PICODOLLARS
+            margin = hypot(*margins) * fixed["plain_cost"] / PICODOLLARS
             interval = saved - margin, saved + margin
     return FixResult(
         template=template,
@@ -178,17 +188,17 @@ def _sums(database: Database, selection: Selection) -> Sums:
     return collect(database.rows(union_all(*queries)), [*_SUMS, *_COSTS])
 
 
-def _spreads(database: Database, selection: Selection) -> dict[tuple[str, str], float]:
-    """For each arm that is large enough, the 95% margin of its cost over its uncached cost.
-
-    The calls of a conversation rise and fall together, so a conversation is one observation.
-    """
+def _spreads(database: Database, selection: Selection) -> dict[tuple[str, str], _Spread]:
+    """The calls of a conversation rise and fall together, so a conversation is one observation."""
     column, arm = verdicts.c, _trial_arm(verdicts).label("arm")
     paid = column.uncached_cost + column.read_cost + column.write_cost
+    was_cached = (column.cache_write > ZERO) | (column.write_premium == ZERO)
+    went_cold = column.static_stable & (column.cache_read == ZERO) & was_cached
     units = (
         select(column.template, arm)
         .add_columns(cast(exact_sum(paid), Double).label("paid"))
         .add_columns(cast(exact_sum(column.plain_cost), Double).label("plain"))
+        .add_columns(func.max(when(went_cold)).label("cold"))
         .where(between(verdicts, selection.since, selection.until), selection.matches(verdicts))
         .where(column.priced, has_fix(verdicts, HOLDOUT) | has_fix(verdicts, TREATED))
         .group_by(column.template, "arm", column.conversation, column.task)
@@ -196,18 +206,18 @@ def _spreads(database: Database, selection: Selection) -> dict[tuple[str, str], 
     )
     cost, plain = units.c.paid, units.c.plain
     totals = map(func.sum, (cost, plain, cost * cost, cost * plain, plain * plain))
-    query = select(units.c.template, units.c.arm, func.count(), *totals)
+    query = select(units.c.template, units.c.arm, func.count(), exact_sum(units.c.cold), *totals)
     spreads = {}
-    for template, name, count, part, whole, parts, products, wholes in database.rows(
+    for template, name, count, cold, part, whole, parts, products, wholes in database.rows(
         query.group_by(units.c.template, units.c.arm)
     ):
+        margin = None
         if count >= _ENOUGH_CONVERSATIONS and whole:
             share = part / whole
             squares = max(parts - 2 * share * products + share * share * wholes, 0)
             student = 1.96 + 2.8 / (count - 1)  # Close to Student's t, from 8 observations up.
-            spreads[template, name] = round(
-                student * sqrt(squares * count / (count - 1)) / whole, 9
-            )
+            margin = round(student * sqrt(squares * count / (count - 1)) / whole, 9)
+        spreads[template, name] = _Spread(margin, cold > _FEW_COLD_STARTS * count)
     return spreads
 
 

@@ -21,7 +21,7 @@ ENOUGH_CALLS = 8
 _FAMILY = 0.4
 _MOST_VARIANTS = 16
 _STEADY = 0.8
-_SMALLEST_CORE = 0.1
+_SMALLEST_CORE = 0.04
 
 
 @dataclass(eq=False, slots=True)

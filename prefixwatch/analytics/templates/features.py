@@ -11,6 +11,7 @@ from prefixwatch.core.fingerprint import Fingerprint, SystemLines
 Features = frozenset[int]
 
 _FEWEST_LINES = 4
+_FULL_SKETCH = 48
 _PHRASE, _TOOL = 1 << 24, 1 << 25
 
 
@@ -36,7 +37,11 @@ class Outline(NamedTuple):
 def outline_of(fingerprint: Fingerprint) -> Outline:
     if fingerprint.system:
         lines = b"".join(map(_steady_lines, fingerprint.system))
-        return Outline(lines, b"".join([block.sketch for block in fingerprint.system]))
+        sketch = b"".join([block.sketch for block in fingerprint.system])
+        # A line or two of system text may be the same in apps that have nothing else in common.
+        is_generic = len(lines) < _FEWEST_LINES and len(sketch) < _FULL_SKETCH
+        tools = tuple(sorted(fingerprint.tools)) if is_generic else ()
+        return Outline(lines, sketch + fingerprint.opening, tools)
     if fingerprint.tools:
         return Outline(b"", tools=tuple(sorted(fingerprint.tools)))
     return Outline(b"", b"" if fingerprint.continued else fingerprint.opening)

@@ -11,7 +11,10 @@ from prefixwatch.cli.terminal import fail
 
 
 def command(
-    format: Annotated[Literal["jsonl", "csv", "parquet"], typer.Option()] = "jsonl",
+    format: Annotated[
+        Literal["jsonl", "csv", "parquet"] | None,
+        typer.Option(help="By default, the output file's suffix, or else jsonl."),
+    ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to a file.")] = None,
     since: Since = None,
     until: Until = None,
@@ -20,6 +23,7 @@ def command(
     """Write out the records, each with its template and cost."""
     from prefixwatch.cli.export_formats import WRITERS
 
+    kind = format or (output.suffix[1:].lower() if output else "")
     if format == "parquet" and output is None and sys.stdout.isatty():
         fail("Parquet is binary: give --output FILE, or redirect it")
     with connected() as api, ExitStack() as stack:
@@ -37,4 +41,4 @@ def command(
             stream = stack.enter_context(output.open("wb")) if output else sys.stdout.buffer
         except OSError as error:
             fail(f"cannot write {output}: {error.strerror}")
-        WRITERS[format](pages(first), stream)
+        WRITERS.get(kind, WRITERS["jsonl"])(pages(first), stream)

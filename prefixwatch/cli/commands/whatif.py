@@ -45,7 +45,7 @@ def command(
     for row in answer["templates"]:
         _print_template(row, in_full=template is not None)
     if not answer["templates"]:
-        print("No records match." if since or until or template else "No records yet.")
+        print("No records match." if since or until or template else "No records to replay.")
         return
     if left_out := answer["templates_left_out"]:
         print(f"{plural(left_out, 'cheaper template')} left out: see --top and --template.")

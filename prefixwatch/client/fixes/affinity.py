@@ -11,8 +11,10 @@ _HEAD_CHARS = 400
 def template_key(view: View, labels: Labels) -> str:
     """The same in every process, and never the same for two tenants."""
     head = labels.template
-    if head is None:
-        first = view.blocks[view.tools if view.static > view.tools else 0].value
+    if head is None and view.tools:  # They are shared even where the system text varies.
+        head = min(block.name for block in view.blocks[: view.tools])
+    elif head is None:
+        first = view.blocks[0].value
         head = first[:_HEAD_CHARS] if isinstance(first, str) else encode_sorted(first).decode()
     return _digest((labels.tenant, ascii(head)))
 

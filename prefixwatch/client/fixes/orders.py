@@ -7,6 +7,8 @@ from prefixwatch.client.fixes.view import View, encode, forget_oldest
 from prefixwatch.client.fixes.view import encode_sorted as canonical
 from prefixwatch.core.usage import Json
 
+_FEW_SETS = 8
+
 
 class Orders:
     def __init__(self) -> None:
@@ -16,6 +18,7 @@ class Orders:
         self.held: dict[str, tuple[int, Json]] = {}
         """By name, the shape of each tool whose keys move, and the serialisation to send."""
         self._latest: dict[str, tuple[int, bytes]] | None = None
+        self._orders: dict[frozenset[str], tuple[str, ...]] = {}
         self._digests: dict[int, None] = {}
         self._shapes: dict[int, None] = {}
 
@@ -30,7 +33,12 @@ class Orders:
             if len(self.varying) < 10_000:
                 self.varying |= tools.keys() ^ latest.keys()
             common = [name for name in tools if name in latest]
-            self.tools_vary |= common != [name for name in latest if name in tools]
+            # A few sets of tools, each in its own stable order, are left so.
+            for order in (tuple(latest), tuple(tools)) if not self.tools_vary else ():
+                self.tools_vary |= self._orders.setdefault(frozenset(order), order) != order
+            is_reordered = common != [name for name in latest if name in tools]
+            self.tools_vary |= is_reordered and len(self._orders) > _FEW_SETS
+            forget_oldest(self._orders, 256)
         self._latest = tools
         if not self.history_varies:
             self._observe_history(view)
@@ -43,7 +51,7 @@ class Orders:
         values = {}
         for at, tool in enumerate(view.blocks[: view.tools] if self.held else ()):
             shape, value = self.held.get(tool.name, (None, tool.value))
-            if value == tool.value or shape == shape_of(tool.value):
+            if canonical(value) == canonical(tool.value) or shape == shape_of(tool.value):
                 values[at] = value
         changed = {at: v for at, v in values.items() if encode(v) != encode(view.blocks[at].value)}
         view = ordering.with_values(view, changed)
@@ -51,7 +59,7 @@ class Orders:
 
     def _compare(self, name: str, old: bytes, value: Json) -> None:
         held = self.held.get(name)
-        if held and held[1] == value:
+        if held and canonical(held[1]) == canonical(value):
             return
         shape = shape_of(value)
         if held and held[0] == shape:

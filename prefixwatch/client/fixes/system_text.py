@@ -18,10 +18,16 @@ _MAX_KEPT_CHARS = 8 << 20
 
 
 def system_text(view: View) -> str:
-    """The system blocks as one text; empty unless each is plain text."""
+    """The system blocks as one text; empty unless each is plain text from one speaker."""
     values = [block.value for block in view.system]
     is_plain = all(isinstance(value, str) and BREAK[0] not in value for value in values)
-    return joined(values) if values and is_plain else ""
+    return joined(values) if values and is_plain and _has_one_speaker(view) else ""
+
+
+def _has_one_speaker(view: View) -> bool:
+    """Messages with other roles or names, as in few-shot examples, cannot be made into one."""
+    messages = (view.request[str(b.path[0])][b.message] for b in view.system if b.message >= 0)
+    return len({(message.get("role"), message.get("name")) for message in messages}) < 2
 
 
 def lift_instructions(view: View, dialect: Dialect, templates: Templates) -> View | None:

@@ -41,6 +41,8 @@ class Volatility:
         """How the single lines begin that change within a conversation."""
         self._gains: dict[str, float] = {}
         """By anchor, the characters that moving a whole gap to the end would have saved."""
+        self._pieces: dict[int, None] = {}
+        """Hashes of what the gaps have held lately."""
         self._rival: tuple[Outline, int] | None = None
 
     def adopt(self, outline: Outline, changing: Sequence[str] = ()) -> None:
@@ -80,9 +82,13 @@ class Volatility:
             old, new = self._piece(old).constant, self._piece(new).constant
             gain = -len(new) if continues or old == new else 0.0
             if old != new:
-                gain += _REWRITE * shared + (_REWRITE * len(new) if continues else -len(new))
+                # Text that comes back, such as one of a few modes, is read and not written again.
+                is_rewritten = continues and hash(new) not in self._pieces
+                gain += _REWRITE * shared + (_REWRITE * len(new) if is_rewritten else -len(new))
+            self._pieces[hash(old)] = self._pieces[hash(new)] = None
             self._gains[anchor] = 0.98 * self._gains.get(anchor, 0) + gain
         forget_oldest(self._gains, 256)
+        forget_oldest(self._pieces, 64)
 
     def pieces(self, system: System) -> list[Piece]:
         return [

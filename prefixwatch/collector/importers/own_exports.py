@@ -1,6 +1,7 @@
 """Records as `prefixwatch export` writes them in CSV and Parquet."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 import msgspec
 
@@ -9,6 +10,7 @@ from prefixwatch.collector.importers.cells import Kind
 from prefixwatch.collector.importers.importer import Found, Importer, Reading
 from prefixwatch.collector.importers.sheets import Row, sheet_with
 from prefixwatch.collector.rows import BadRow, decode, read_record
+from prefixwatch.core.record import Record
 from prefixwatch.core.spreadsheet import from_text
 from prefixwatch.core.usage import Json
 
@@ -28,6 +30,10 @@ def _is_parquet(file: InputFile) -> bool:
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:
     sheet = None if _is_parquet(file) else sheet_with(file, _REQUIRED)
+    for name in set(sheet.names if sheet else ()) - {*Record.__struct_fields__, "cost"}:
+        # Other columns are ignored, but one that looks like a count would be tokens lost.
+        for meant in get_close_matches(name, set(_COUNTS) - set(sheet.names if sheet else ()), 1):
+            raise BadFile(f"the column `{name}` is not known: rename it to `{meant}`, or remove it")
     rows: Iterator[tuple[str, Row | Json]] = sheet.rows() if sheet else _parquet_rows(file)
     for place, row in rows:
         try:
@@ -64,7 +70,7 @@ def _parquet_rows(file: InputFile) -> Iterator[tuple[str, Json]]:
 
 
 IMPORTER = Importer(
-    "records as CSV or Parquet",
+    "records as CSV or Parquet, with at least the columns time, model and uncached",
     lambda file: _is_parquet(file) or sheet_with(file, _REQUIRED) is not None,
     read,
 )

@@ -16,7 +16,7 @@ from prefixwatch.analytics.selection import BadQuestion
 from prefixwatch.core.clock import DAY, parse_duration
 from prefixwatch.core.record import MAX_NAME_LENGTH
 from prefixwatch.service.requests import CurrentService, PendingRecords, Selected, json_reply
-from prefixwatch.service.settings.alerts import Alerts
+from prefixwatch.service.settings.alerts import NO_CHANNEL, Alerts
 
 router = APIRouter()
 
@@ -100,10 +100,7 @@ def send_test(service: CurrentService, channel: Text = None) -> Response:
     settings = service.settings[Alerts]
     channels = settings.all_channels()
     if not channels:
-        raise BadQuestion(
-            "no channel is set up: set PREFIXWATCH_SLACK_URL, PREFIXWATCH_WEBHOOK_URL, "
-            "or PREFIXWATCH_SMTP_URL and PREFIXWATCH_EMAIL_TO"
-        )
+        raise BadQuestion(NO_CHANNEL)
     if channel is not None and channel not in channels:
         raise BadQuestion(f"no channel is named {channel!r}: use {', '.join(channels)}")
     message = trial_message(settings.link_base(service.url), service.clock())

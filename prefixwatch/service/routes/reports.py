@@ -15,7 +15,7 @@ from prefixwatch.core.usage import Json
 from prefixwatch.service.pages import PAGE_HEADERS
 from prefixwatch.service.reporting import dashboard_link, queue_report
 from prefixwatch.service.requests import CurrentService, PendingRecords, Selected, json_reply
-from prefixwatch.service.settings.alerts import Alerts
+from prefixwatch.service.settings.alerts import NO_CHANNEL, Alerts
 from prefixwatch.service.settings.reports import Reports
 
 router = APIRouter()
@@ -81,7 +81,7 @@ def send_report(service: CurrentService, report: Report) -> Response:
     """Send a report now, beside any scheduled one. What a channel does not take stays queued."""
     channels = service.settings[Alerts].channels_for_reports()
     if not channels:
-        raise BadQuestion("no channel is set up: set slack_url, webhook_url or email_to")
+        raise BadQuestion(NO_CHANNEL)
     key = f"report/{report['period']['key']}/{uuid.uuid4().hex}"
     queue_report(service, key, report)
     deliver(service.store.state, channels, service.clock)

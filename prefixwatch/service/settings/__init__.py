@@ -83,6 +83,7 @@ def _read(kind: type[S], values: Mapping[str, Any], environment: bool) -> S:
         return kind(**own)
     except ValidationError as error:
         problems = (f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
-        raise SettingsError("bad setting " + "; ".join(problems)) from None
+        text = "bad setting " + "; ".join(problems)
+        raise SettingsError(text.replace(" ``", "").replace("Value error, ", "")) from None
     except ValueError as error:
         raise SettingsError(str(error)) from None

@@ -21,6 +21,11 @@ from prefixwatch.service.settings import Section
 if TYPE_CHECKING:
     from prefixwatch.alerts.channels.channel import Channel
 
+NO_CHANNEL = (
+    "no channel is set up: set PREFIXWATCH_SLACK_URL, PREFIXWATCH_WEBHOOK_URL, or "
+    "PREFIXWATCH_SMTP_URL and PREFIXWATCH_EMAIL_TO. A running service must be restarted with it."
+)
+
 
 def _checked_url(url: str, *schemes: str) -> str:
     url = url.strip()

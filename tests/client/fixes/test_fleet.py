@@ -38,6 +38,13 @@ assert prefixwatch.flush(30)
 """
 
 
+def arm(calls, *fixes):
+    """The records of five-turn conversations in one arm of a trial."""
+    labels = ({"fixes": fixes, "conversation": f"{fixes}{n // 5}"} for n in range(len(calls)))
+    labelled = [(*call, own) for call, own in zip(calls, labels, strict=True)]
+    return recorded(labelled, scope=fixes[0], template="support")
+
+
 def first_rewrite(api, clock, calls, options):
     """What a new process does with its first call, once the service has seen the others."""
     *earlier, (seconds, request) = calls
@@ -96,6 +103,12 @@ def test_the_measured_saving_brackets_the_true_one(api, monkeypatch, records):
     assert result["without"]["hit_rate"] < 0.05 < 0.85 < result["fixed"]["hit_rate"]
 
 
+def test_a_holdout_that_goes_cold_claims_no_saving(api):
+    send(api, arm(chats(static, apart=900, marked=True), "holdout"))
+    send(api, arm([(t + 1, b) for t, b in chats(static, 90, marked=True)], "split", "treated"))
+    assert api.get("/v1/stats")["total"]["fix_saved"] is None
+
+
 def test_without_a_holdout_the_saving_is_modelled_on_the_time_before(api):
     fixed = [(t + 7200, body, {"fixes": ("markers",)}) for t, body in chats(static, marked=True)]
     send(api, recorded(fixed, template="support"))
@@ -107,12 +120,6 @@ def test_without_a_holdout_the_saving_is_modelled_on_the_time_before(api):
 
 
 def test_a_fix_that_costs_money_is_withdrawn(api, clock):
-    def arm(calls, *fixes):
-        labels = ({"fixes": fixes, "conversation": f"{fixes}{n // 5}"} for n in range(len(calls)))
-        return recorded(
-            [(*call, own) for call, own in zip(calls, labels, strict=True)], scope=fixes[0]
-        )
-
     send(api, arm(chats(with_clock), "holdout"))
     send(api, arm([(t + 1, b) for t, b in chats(with_clock, marked=True)], "markers", "treated"))
     clock.now = at(0) + HOUR

@@ -169,6 +169,26 @@ def test_an_unstable_cache_key_is_held_to_one(records):
     assert len({each.json()["prompt_cache_key"] for each in host.received[-8:]}) == 1
 
 
+def test_a_clock_does_not_change_the_cache_key_and_named_examples_stay(records):
+    examples = [{"role": "system", "name": name, "content": MORE} for name in ("asker", "answerer")]
+    tools = [{"type": "function", "function": {"name": "search"}}]
+    with loopback(reply_to) as host:
+        client = openai.OpenAI(base_url=host.url, api_key="dummy")
+        prefixwatch.optimize(client, provider="openai", relocate=True)
+        for n in range(5):
+            messages = [{"role": "system", "content": clock(n)}, *examples, said("user", "Hi")]
+            client.chat.completions.create(model="gpt-5", messages=messages, tools=tools)
+    assert len({each.json()["prompt_cache_key"] for each in host.received}) == 1
+    assert host.received[-1].json()["messages"] == messages
+
+
+def test_several_stable_orders_of_tools_are_left_so(monkeypatch, records):
+    sets = [TOOLS[:8], TOOLS[9:1:-1], TOOLS[4:]]
+    calls = changed(lambda n, _: {"tools": sets[n // 5 % 3]})
+    sent_through(monkeypatch, calls)
+    assert not any("tool_order" in row.get("fixes", ()) for row in records())
+
+
 def test_bedrock_gets_cache_points(records):
     with loopback(reply_to) as host:
         client = prefixwatch.optimize(bedrock_client(host.url, "dummy"))
