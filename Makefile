@@ -9,7 +9,7 @@ demo: $(VENV)/.server
 	$(BIN)/prefixwatch demo $(DEMO_FLAGS)
 
 test: $(VENV)/.test
-	$(BIN)/pytest -n 2 --cluster
+	$(BIN)/pytest -n 2 --dist worksteal --cluster
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -21,7 +21,9 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    if "store_settings" in metafunc.fixturenames and metafunc.config.getoption("cluster"):
+    is_about_queries = metafunc.definition.path.parent.name not in ("collector", "otlp")
+    is_asked = metafunc.config.getoption("cluster") and is_about_queries
+    if is_asked and "store_settings" in metafunc.fixturenames:
         metafunc.parametrize("store_settings", ["embedded", "cluster"], indirect=True)
 
 

@@ -58,7 +58,8 @@ class Visitor:
                 document.querySelector('.stApp'), {attributeFilter: ['data-test-script-state']});
         }""")
         target.click()
-        self.page.wait_for_function("window.ran")
+        # Until the dashboard's script is in place, a link loads the page anew.
+        self.page.wait_for_function("window.ran !== false")
         return self.drawn()
 
     def follow(self, name):
