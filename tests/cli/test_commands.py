@@ -2,11 +2,14 @@ import csv
 import io
 import json
 
+import msgspec
 import pyarrow.parquet
 import pytest
 
 from tests.support.processes import run, served
 from tests.support.records import record
+from tests.support.simulation import recorded
+from tests.support.workloads import chats, with_clock
 
 
 @pytest.fixture
@@ -56,3 +59,17 @@ def test_a_misspelt_setting_is_named(tmp_path):
     message = run("stats", status=2).stderr
     assert "did you mean `slack_url`?" in message
     assert "s3cret" not in message
+
+
+def test_findings_follow_a_detected_template_to_its_new_name(tmp_path):
+    path = tmp_path / "calls.jsonl"
+    path.write_bytes(msgspec.json.Encoder().encode_lines(recorded(chats(with_clock, marked=True))))
+    run("import", path)
+    [detected] = json.loads(run("templates", "--json").stdout)["templates"]
+    run("templates", "rename", detected["name"], "support")
+    shown = run("findings").stdout
+    assert shown.startswith("1. support: The system prompt changes between calls")
+    assert "(timestamp)" in shown
+    assert "prefixwatch.optimize(client, relocate=True)" in shown
+    run("export", "-o", "calls.csv")
+    assert (tmp_path / "calls.csv").read_text().startswith("id,time,")
