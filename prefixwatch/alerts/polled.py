@@ -4,6 +4,7 @@ from sqlalchemy import func, select
 
 from prefixwatch.alerts.traffic import CALL_SUMS, Reading, Slots, by_subject
 from prefixwatch.analytics.buckets.sharing import Sharing
+from prefixwatch.analytics.rollups import paid_for_input
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import exact_sum
 from prefixwatch.store.tables.buckets import bucket_verdicts
@@ -16,7 +17,7 @@ _USUAL_DISCOUNT = 0.9
 
 def bucket_slots(database: Database, reading: Reading, sharing: Sharing) -> Slots:
     column = bucket_verdicts.c
-    paid = column.uncached_cost + column.read_cost + column.write_cost
+    paid = paid_for_input(bucket_verdicts)
     measures = column.requests, column.reported_input, column.cache_read, column.plain_cost, paid
     query = (
         select(column.template, column.time, func.max(column.until), *map(exact_sum, measures))

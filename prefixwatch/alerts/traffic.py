@@ -21,7 +21,15 @@ from sqlalchemy import (
 from prefixwatch.alerts.policy import Policy
 from prefixwatch.alerts.series import Ladder, Series
 from prefixwatch.analytics.fixes.results import has_fix
-from prefixwatch.analytics.rollups import MEASURES, ONE, ZERO, Measures, pending, when
+from prefixwatch.analytics.rollups import (
+    MEASURES,
+    ONE,
+    ZERO,
+    Measures,
+    paid_for_input,
+    pending,
+    when,
+)
 from prefixwatch.analytics.selection import Selection
 from prefixwatch.analytics.sums import latest_outcomes
 from prefixwatch.core.clock import HOUR
@@ -77,7 +85,7 @@ def call_slots(database: Database, reading: Reading) -> Slots:
     queries = []
     for table, part in reading.parts():
         measures = dict(MEASURES if table is verdicts else table.c)
-        measures["input_cost"] = table.c.uncached_cost + table.c.read_cost + table.c.write_cost
+        measures["input_cost"] = paid_for_input(table)
         queries.append(_of_templates(table, part, {n: measures[n] for n in CALL_SUMS}))
     # A write is no waste while it can still be read.
     is_live, live = pending(reading.now)

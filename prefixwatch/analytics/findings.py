@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Subquery, func, select
 
-from prefixwatch.analytics.metrics import writes_in_vain
+from prefixwatch.analytics.metrics import input_cost, writes_in_vain
 from prefixwatch.analytics.prices import PICODOLLARS
 from prefixwatch.analytics.remedies import remedy
 from prefixwatch.analytics.rollups import MISS_TOTALS, TIMES, Measures
@@ -130,8 +130,7 @@ def _matters(cause: Cause, total: _Total, sums: Counter[str]) -> bool:
     # Providers promise no hit, and all of them drop an entry now and then.
     least = 0.03 if cause is Cause.UNEXPLAINED else 0.01
     # Where nearly all is read, a few misses are few tokens and much of the bill.
-    paid = sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]
-    is_large = share >= least or total.lost_cost > _DEAR * paid
+    is_large = share >= least or total.lost_cost > _DEAR * input_cost(sums)
     return (total.telling >= 3 and is_large) or (total.requests >= 5 and share >= 0.25)
 
 

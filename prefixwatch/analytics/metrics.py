@@ -51,7 +51,7 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
     def dollars(amount: int) -> float | None:
         return amount / PICODOLLARS if is_priced else None
 
-    input_cost = sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]
+    paid = input_cost(sums)
     successes = sums["tasks_succeeded"] if sums["decided_priced_requests"] else 0
     return Metrics(
         basis="records" if not sums["polled_lines"] else "both" if has_records else "buckets",
@@ -61,15 +61,15 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
         cache_write=sums["cache_write"],
         output=sums["output"],
         hit_rate=ratio(sums["cache_read"], sums["reported_input"]),
-        cost=dollars(input_cost + sums["output_cost"]),
+        cost=dollars(paid + sums["output_cost"]),
         uncached_cost=dollars(sums["uncached_cost"]),
         cache_read_cost=dollars(sums["read_cost"]),
         cache_write_cost=dollars(sums["write_cost"]),
         output_cost=dollars(sums["output_cost"]),
         unpriced_requests=sums["requests"] - sums["priced_requests"],
         unpriced_input=tokens - sums["priced_input"],
-        saved=dollars(sums["plain_cost"] - input_cost),
-        effective_per_million=ratio(input_cost * 1_000_000, sums["priced_input"] * PICODOLLARS),
+        saved=dollars(sums["plain_cost"] - paid),
+        effective_per_million=ratio(paid * 1_000_000, sums["priced_input"] * PICODOLLARS),
         wasted_writes=sums["wasted_writes"] if has_records else None,
         wasted_write_tokens=sums["wasted_write_tokens"] if has_records else None,
         wasted_write_cost=dollars(sums["wasted_write_cost"]) if has_records else None,
@@ -86,6 +86,10 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
             sums["input_premium"], sums["input_premium"] + sums["input_discount"]
         ),
     )
+
+
+def input_cost(sums: Mapping[str, int]) -> int:
+    return sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]
 
 
 def writes_in_vain(sums: Mapping[str, int]) -> bool:

@@ -28,6 +28,10 @@ def when(condition: ColumnElement[bool], value: ColumnElement[int] = ONE) -> Col
     return case((condition, value), else_=ZERO)
 
 
+def paid_for_input(table: Table) -> ColumnElement[int]:
+    return table.c.uncached_cost + table.c.read_cost + table.c.write_cost
+
+
 _v = verdicts.c
 _read = func.coalesce(_v.cache_read, ZERO)
 _input = _v.uncached + _read + _v.cache_write
@@ -94,7 +98,7 @@ TASK_MEASURES: Measures = {
     "priced_requests": when(_v.priced),
     "cache_read": _read,
     "reported_input": MEASURES["reported_input"],
-    "cost": _v.uncached_cost + _v.read_cost + _v.write_cost + _v.output_cost,
+    "cost": paid_for_input(verdicts) + _v.output_cost,
 }
 
 

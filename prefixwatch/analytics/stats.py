@@ -32,12 +32,12 @@ def stats(
         (sums[key] if key else total).update(tasks)
 
     rows, fixes = [], fix_results(database, selection)
+    own = {(each.template,): [each] for each in fixes if groups == ("template",)}
     for key, group in sums.items():
         if has_usage(group):
             shown = map(grouping.shown, groups, key)
-            own = [each for each in fixes if groups == ("template",) and each.template == key[0]]
             named = dict(zip(("key", "time"), shown, strict=False))
-            rows.append(named | _as_json(group) | saved_in(own))
+            rows.append(named | _as_json(group) | saved_in(own.get(key, [])))
     in_order = by in PERIODS or per is not None
     rows.sort(key=_in_time if in_order else _worst_first)
     polled = bucket_sums(database, selection, Grouping())[()] if sharing.polled else None

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from prefixwatch.analytics.metrics import input_cost
 from prefixwatch.analytics.sums import Sums
 from prefixwatch.core.record import UNLABELLED
 
@@ -28,7 +29,7 @@ def by_template(sums: Sums) -> defaultdict[str, Counter[str]]:
 
 def change_between(before: Counter[str], after: Counter[str]) -> Change:
     """A template that is new, or gone, is all volume."""
-    old_input, new_input = _input_cost(before), _input_cost(after)
+    old_input, new_input = input_cost(before), input_cost(after)
     whole = new_input + after["output_cost"] - old_input - before["output_cost"]
     if not (before["plain_cost"] and after["priced_input"]):
         return Change(whole, 0, 0)
@@ -42,7 +43,3 @@ def change_between(before: Counter[str], after: Counter[str]) -> Change:
     # What the input cost, less what it would have at the earlier discount.
     caching = new_input - after["plain_cost"] * old_input // before["plain_cost"]
     return Change(volume, whole - volume - caching, caching)
-
-
-def _input_cost(sums: Counter[str]) -> int:
-    return sums["uncached_cost"] + sums["read_cost"] + sums["write_cost"]

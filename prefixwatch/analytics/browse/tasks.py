@@ -10,12 +10,11 @@ from prefixwatch.analytics.metrics import ratio
 from prefixwatch.analytics.prices import PICODOLLARS
 from prefixwatch.analytics.rollups import ZERO
 from prefixwatch.analytics.selection import Selection
-from prefixwatch.analytics.sums import rolled_up
+from prefixwatch.analytics.sums import latest_outcomes, rolled_up
 from prefixwatch.core.clock import to_datetime
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, exact_sum
-from prefixwatch.store.tables.facts import outcomes
 from prefixwatch.store.tables.verdicts import task_hourly, verdicts
 
 _FEWEST_STEPS = (1, 2, 3, 5, 9, 17, 33, 65)
@@ -85,9 +84,9 @@ def _per_task(selection: Selection, *names: str) -> Subquery:
 
 
 def _outcomes(database: Database, keys: list[int]) -> dict[int, bool]:
-    column = outcomes.c
-    ended = select(column.task_key, column.success).where(column.task_key.in_(keys))
-    return dict(database.rows(ended.order_by(column.time, column.success)))
+    ended = latest_outcomes()
+    rows = database.rows(select(ended).where(ended.c.task_key.in_(keys)))
+    return {key: bool(outcome) for key, outcome in rows}
 
 
 def _described(label: str, by_template: list[tuple[Any, ...]]) -> Json:

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Double, Table, case, cast, func, or_, select, union_all
 
-from prefixwatch.analytics.metrics import ratio
+from prefixwatch.analytics.metrics import input_cost, metrics_of, ratio
 from prefixwatch.analytics.prices import PICODOLLARS
-from prefixwatch.analytics.rollups import MEASURES, ONE, ZERO, when
+from prefixwatch.analytics.rollups import MEASURES, ONE, ZERO, paid_for_input, when
 from prefixwatch.analytics.selection import Grouping, Selection, sources
 from prefixwatch.analytics.sums import Sums, collect, latest_outcomes
 from prefixwatch.core.clock import DAY, HOUR
@@ -23,8 +23,10 @@ from prefixwatch.store.tables.verdicts import hourly, task_hourly, verdicts
 _ENOUGH_CONVERSATIONS = 8
 _ENOUGH_CALLS = 10
 _FEW_COLD_STARTS = 0.05
-_SUMS = ("requests", "cache_read", "reported_input", "priced_input", "plain_cost")
-_COSTS = ("uncached_cost", "read_cost", "write_cost")
+_SUMS = (
+    *("requests", "cache_read", "reported_input", "priced_input"),
+    *("plain_cost", "uncached_cost", "read_cost", "write_cost"),
+)
 
 
 class Arm(msgspec.Struct, kw_only=True):
@@ -113,8 +115,8 @@ def _result(
         without = before if is_known or arms[0].is_cold or not held["requests"] else held
     saved = interval = None
     if without["requests"] >= _ENOUGH_CALLS and without["plain_cost"] and fixed["plain_cost"]:
-        share = _paid(without) / without["plain_cost"]
-        saved = (share * fixed["plain_cost"] - _paid(fixed)) / PICODOLLARS
+        share = input_cost(without) / without["plain_cost"]
+        saved = (share * fixed["plain_cost"] - input_cost(fixed)) / PICODOLLARS
         if is_measured:
             margin = hypot(*margins) * fixed["plain_cost"] / PICODOLLARS
             interval = saved - margin, saved + margin
@@ -130,23 +132,20 @@ def _result(
     )
 
 
-def _paid(sums: Counter[str]) -> int:
-    return sum(sums[name] for name in _COSTS)
-
-
 def _arm(sums: Counter[str]) -> Arm:
+    metrics = metrics_of(sums)
     return Arm(
         requests=sums["requests"],
-        hit_rate=ratio(sums["cache_read"], sums["reported_input"]),
-        effective_per_million=ratio(_paid(sums) * 1_000_000, sums["priced_input"] * PICODOLLARS),
+        hit_rate=metrics.hit_rate,
+        effective_per_million=metrics.effective_per_million,
         tasks=sums["tasks"],
         success_rate=ratio(sums["successes"], sums["tasks"]),
     )
 
 
-def _trial_arm(table: Table) -> ColumnElement[str]:
+def _trial_arm(table: Table, otherwise: str | ColumnElement[str] = "") -> ColumnElement[str]:
     arms = ((has_fix(table, name), name) for name in (HOLDOUT, TREATED))
-    return case(*arms, else_="")
+    return case(*arms, else_=otherwise)
 
 
 def _sums(database: Database, selection: Selection) -> Sums:
@@ -164,7 +163,7 @@ def _sums(database: Database, selection: Selection) -> Sums:
         measures = MEASURES if table is verdicts else table.c
         return (
             select(table.c.template, arm.label("arm"))
-            .add_columns(*(exact_sum(measures[n]).label(f"sum_{n}") for n in (*_SUMS, *_COSTS)))
+            .add_columns(*(exact_sum(measures[n]).label(f"sum_{n}") for n in _SUMS))
             .join_from(table, spans, table.c.template == spans.c.template)
             .where(*where)
             .group_by(table.c.template, "arm")
@@ -172,11 +171,7 @@ def _sums(database: Database, selection: Selection) -> Sums:
 
     def arm_of(table: Table) -> Any:
         is_between = (table.c.time >= spans.c.began + HOUR) & (table.c.time < spans.c.ended + HOUR)
-        return case(
-            *((has_fix(table, name), name) for name in (HOLDOUT, TREATED)),
-            (or_(table.c.fixes != "", is_between), "after"),
-            else_="",
-        )
+        return _trial_arm(table, case((or_(table.c.fixes != "", is_between), "after"), else_=""))
 
     queries = [
         summed(table, arm_of(table), where)
@@ -185,18 +180,17 @@ def _sums(database: Database, selection: Selection) -> Sums:
     is_before = (hour >= spans.c.began - 7 * DAY) & (hour <= spans.c.began) & (hourly.c.fixes == "")
     before = case((hour >= spans.c.began - DAY, "day before"), else_="week before")
     queries.append(summed(hourly, before, is_before, rolled.matches(hourly)))
-    return collect(database.rows(union_all(*queries)), [*_SUMS, *_COSTS])
+    return collect(database.rows(union_all(*queries)), list(_SUMS))
 
 
 def _spreads(database: Database, selection: Selection) -> dict[tuple[str, str], _Spread]:
     """The calls of a conversation rise and fall together, so a conversation is one observation."""
     column, arm = verdicts.c, _trial_arm(verdicts).label("arm")
-    paid = column.uncached_cost + column.read_cost + column.write_cost
     was_cached = (column.cache_write > ZERO) | (column.write_premium == ZERO)
     went_cold = column.static_stable & (column.cache_read == ZERO) & was_cached
     units = (
         select(column.template, arm)
-        .add_columns(cast(exact_sum(paid), Double).label("paid"))
+        .add_columns(cast(exact_sum(paid_for_input(verdicts)), Double).label("paid"))
         .add_columns(cast(exact_sum(column.plain_cost), Double).label("plain"))
         .add_columns(func.max(when(went_cold)).label("cold"))
         .where(between(verdicts, selection.since, selection.until), selection.matches(verdicts))

@@ -59,8 +59,9 @@ def is_substantial(core: Features, features: Features) -> bool:
     return len(core) >= max(min(FEWEST_SHARED, len(features)), _SMALLEST_CORE * len(features))
 
 
-def is_steady(cluster: Cluster, own: Features, common: Features) -> bool:
+def is_steady(cluster: Cluster, common: Features) -> bool:
     """Whether what sets it apart from the common text is much the same in every sample."""
+    own = frozenset.intersection(*cluster.recurring)
     apart = sum(len(features - common) for features in cluster.recurring)
     return len(own - common) * len(cluster.samples) >= _STEADY * apart
 
@@ -112,7 +113,7 @@ def _templates_in(family: list[Cluster]) -> list[Cluster]:
         variant
         for variant in family
         if (len(variant.samples) >= ENOUGH_CONVERSATIONS or variant.has_many_calls())
-        and is_steady(variant, frozenset.intersection(*variant.recurring), common)
+        and is_steady(variant, common)
     ]
     covered = sum(len(variant.samples) for variant in settled)
     return settled if 2 * covered > len(whole.samples) else [whole]

@@ -167,7 +167,7 @@ def _beside(known: Pattern, shared: int, own: Pattern, cluster: Cluster) -> Patt
     if max(added, removed) <= 1 - _CLOSE:
         return None
     common = own.features & known.features
-    if not is_steady(cluster, frozenset.intersection(*cluster.recurring), common):
+    if not is_steady(cluster, common):
         # Its own text drifts, so only what it shares with the known one is worth keeping.
         return _pattern(common, True, known.template) if removed > DISTINCT else None
     if added >= DISTINCT and (removed >= DISTINCT or known.is_loose):

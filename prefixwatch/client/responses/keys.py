@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from prefixwatch.client.call import Call
-from prefixwatch.core.prompt import Block, Kind, Path
+from prefixwatch.core.prompt import Block, Kind
 from prefixwatch.core.usage import Json
+from prefixwatch.core.wire.editing import Draft, Editor
 
 # Any other header may choose an account, a model or a feature at a gateway, so it is in the key.
 _IDLE_HEADER = re.compile(
@@ -56,13 +58,10 @@ def keys_of(call: Call, *, normalise: bool, embedder: str | None) -> Keys:
         return Keys(exact, exact)
     prompt = call.wire.read_prompt(body)
     texts = _last_user_texts(prompt.blocks)
-    folded = body
-    for block in texts:
-        folded = _with_text(folded, block.path, normalised(block.value))
-    entry = key("normalized", folded)
+    entry = key("normalized", _with_texts(body, texts, normalised))
     if not (embedder and labels.tenant and texts and _is_question(texts[-1], prompt.blocks)):
         return Keys(entry, exact)
-    group = key(f"semantic {embedder}", _with_text(body, texts[-1].path, ""))
+    group = key(f"semantic {embedder}", _with_texts(body, texts[-1:], lambda _: ""))
     return Keys(entry, exact, texts[-1].value, group)
 
 
@@ -92,12 +91,11 @@ def _is_question(text: Block, blocks: list[Block]) -> bool:
     return text is blocks[-1]
 
 
-def _with_text(value: Any, path: Path, text: str) -> Any:
-    if not path:
-        return text if isinstance(value, str) else {**value, "text": text}
-    copy = dict(value) if isinstance(value, dict) else list(value)
-    copy[path[0]] = _with_text(value[path[0]], path[1:], text)  # type: ignore[index]
-    return copy
+def _with_texts(body: Json, blocks: list[Block], change: Callable[[str], str]) -> Json:
+    draft = Draft(body)
+    for block in blocks:
+        Editor().put_text(draft, block, change(block.value))
+    return draft.request
 
 
 def _digest(value: object) -> str:
