@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from prefixwatch.core.clock import DAY
+from prefixwatch.core.clock import DAY, wall_clock
 from prefixwatch.core.display import plural
 from prefixwatch.dashboard import api, markup
 from prefixwatch.dashboard.cells import image_url
@@ -44,7 +44,14 @@ def show(screen: Screen, screens: Sequence[Screen]) -> None:
         is_simulated = view and view.choices["source"] == ["simulated"]
         token = view and view.access["token"]
         with bar:
-            draw("bar", home="./", logo=logo, tabs=tabs, is_simulated=is_simulated, token=token)
+            draw(
+                "bar",
+                now=wall_clock(),
+                logo=logo,
+                tabs=tabs,
+                is_simulated=is_simulated,
+                token=token,
+            )
 
     try:
         view = current_view(screen.path, api.get("/v1/choices"))

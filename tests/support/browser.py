@@ -52,14 +52,10 @@ class Visitor:
 
     def click(self, target):
         """Click something that makes Streamlit draw again, and give the page's new text."""
-        self.page.evaluate("""() => {
-            window.ran = false;
-            new MutationObserver(() => window.ran = true).observe(
-                document.querySelector('.stApp'), {attributeFilter: ['data-test-script-state']});
-        }""")
+        # A quick run can start and end within one frame, so Streamlit's state may never show it.
+        before = self.page.locator(".bar").get_attribute("data-drawn")
         target.click()
-        # Until the dashboard's script is in place, a link loads the page anew.
-        self.page.wait_for_function("window.ran !== false")
+        self.page.locator(f'.bar:not([data-drawn="{before}"])').wait_for()
         return self.drawn()
 
     def follow(self, name):
