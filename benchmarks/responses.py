@@ -70,16 +70,17 @@ def exact_hits(name, provider_url, **store):
 
 
 def banking(rows, embed):
-    """The check was tuned on the even rows. All rows are asked, and the odd ones are scored."""
-    asked = hits = right = 0
+    """All rows are asked, and scored in two halves. The check was tuned on the even rows."""
+    halves = {"tuning": [], "held-out": []}
     for seed in range(SHUFFLES):
         responses = prefixwatch.ResponseCache("semantic", embedder=embed)
         for number in random.Random(1000 + seed).sample(range(len(rows)), len(rows)):
             served = ask(responses, rows[number]["text"], rows[number]["intent"])
-            if number % 2:
-                asked, hits = asked + 1, hits + (served is not None)
-                right += served == rows[number]["intent"]
-    print(f"BANKING77, held-out half: {hits / asked:.1%} hit, {right / hits:.2%} same intent")
+            halves["held-out" if number % 2 else "tuning"].append((served, rows[number]["intent"]))
+    for name, asked in halves.items():
+        hits = [served == intent for served, intent in asked if served is not None]
+        rate, right = len(hits) / len(asked), statistics.mean(hits)
+        print(f"BANKING77, {name} half: {rate:.1%} hit, {right:.2%} same intent")
 
 
 def crowded(name, store, rows, model, embed):

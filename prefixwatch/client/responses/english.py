@@ -27,6 +27,12 @@ CONTRACTIONS = {
     "ive": "i have",
 }
 
+# These only lead up to the question, so their "not" denies nothing in it.
+HEDGES = r"\b(?:do not (?:know|understand)|not sure) (?=(?:how|why|what|when|where|which|if)\b)"
+
+# Here "one" stands for a thing, and counts nothing: "I need a new one".
+PRONOUN_ONE = r"\b(new|old|another|other|same|different|which|this|that) one\b(?! \w)"
+
 NEGATIONS = _words("not no never without none nothing nobody nowhere neither nor except non")
 
 # Adding one of these turns a question round, as a negation would.
@@ -36,6 +42,7 @@ REVERSING = _words("avoid stop prevent free lack cancel undo reverse instead rat
 TELLTALES = _words("""
     the my your what how why when where which who can could would should does did is are have has
     not this that with you it please need from about and there be get were for of any
+    another must using used know into they our
 """)
 
 # These shape a sentence without saying what it is about.
@@ -55,7 +62,7 @@ COURTESIES = _words("""
     notice question information info advise anyone someone somebody something anything thing
     reason happen kind type sort process procedure step possibly maybe simply curious interested
     make say mean ask cause purpose assistance perform attempt certain necessary though else
-    anymore actual somehow
+    anymore actual somehow understand regarding wanna inquire
 """)
 
 QUESTION_WORDS = {
@@ -75,6 +82,9 @@ QUESTION_WORDS = {
     "how far": "how far",
     "how old": "how old",
 }
+
+# A capital on one of these starts a clause or shouts. "US", "IT", "WHO" and "Will" can be names.
+NEVER_NAMES = _words("i why how what when where which is are do does can please help my the not")
 
 NUMBERS = dict(
     zip(
@@ -138,7 +148,7 @@ SYNONYMS = _groups("""
     show appear display; decline reject refuse deny; allow permit; choose pick select
     verify confirm; calculate determine; child kid; feature option;
     find locate; abroad overseas; receive get obtain; work function
-    car automobile; movie film; shop store; repeat duplicate; need require
+    car automobile; fail unsuccessful; lose misplace; movie film; shop store; repeat duplicate; need require
 """)
 
 # Each line is one choice, with `/` between its sides.

@@ -21,13 +21,17 @@ _REVERSING = frozenset(map(stem, english.REVERSING))
 def leeway(asked: str, stored: str) -> float | None:
     """The share of the allowed distance that two questions get, or `None` if they must not match.
 
-    The fewer words of content they share, the more of their meaning hangs on the small words.
+    Short questions that share few words of content are vague, so their meaning hangs on the small
+    words. A word of content that only one of them has counts against the pair.
     """
     if difference(asked, stored):
         return None
     a, b = read_question(asked), read_question(stored)
-    shared = len(set(a.content) & set(b.content))
-    return 1 if a.words == b.words else min(max((shared - 1.4) / 2.5, 0.1), 1)
+    if a.words == b.words:
+        return 1
+    ours, theirs = set(a.content), set(b.content)
+    evidence = len(ours & theirs) - len(ours ^ theirs) / 2 + min(len(a.words), len(b.words)) / 8
+    return min(max((evidence - 2.25) / 2.5, 0.1), 1)
 
 
 def difference(asked: str, stored: str) -> str | None:
@@ -99,6 +103,8 @@ def _changes_subject(a: Question, b: Question) -> bool:
 def _narrows(a: Question, b: Question) -> bool:
     """It adds a word that picks out a special case: "my admin password", "on Ubuntu"."""
     own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
+    if "used" not in a.words:  # "Using a card" is "with a card", but a used car is a special one.
+        own.discard("use")
     return bool(own & a.placed) or any(x in own and y in shared for x, y in pairwise(a.order))
 
 

@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|\b[A-Z]{2,}\b")
+_PLURAL_INITIALS = re.compile(r"(?<=[A-Z]{2})s\b")
 _QUOTED = re.compile(r"[\"`]([^\"`]+)[\"`]")
 _ENDINGS = tuple(
     (re.compile(pattern), replacement)
@@ -65,7 +66,8 @@ class Question:
 @lru_cache(maxsize=4096)
 def read_question(text: str) -> Question:
     text = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    words = _TOKEN.findall(re.sub(r"[a-z]+(?:'[a-z]+)?", _spelt_out, text.lower()))
+    plain = re.sub(r"[a-z]+(?:'[a-z]+)?", _spelt_out, text.lower())
+    words = _TOKEN.findall(re.sub(english.PRONOUN_ONE, r"\1", re.sub(english.HEDGES, "", plain)))
     order = [_MEANING.get(stem(word), stem(word)) for word in words]
     content, negated, roles, placed = [], [], set(), set()
     before: list[str] = []
@@ -82,14 +84,14 @@ def read_question(text: str) -> Question:
             placed.add(meaning)
         before = []
     phrases = {*words, *map(" ".join, pairwise(words))}
-    names = () if text.isupper() else _NAME.findall(text)
+    names = () if text.isupper() else _NAME.findall(_PLURAL_INITIALS.sub("", text))
     return Question(
         words=tuple(words),
         stems=frozenset(map(stem, words)),
         order=tuple(order),
         content=tuple(content),
         exact=(*filter(None, map(_exact, ["", *words], words)), *_QUOTED.findall(text)),
-        names=frozenset(map(str.lower, names)) - {"i"},
+        names=frozenset(map(str.lower, names)) - english.NEVER_NAMES,
         negated=(*negated, *[""] * len(english.NEGATIONS.intersection(before))),
         asks=frozenset(english.QUESTION_WORDS[p] for p in phrases & english.QUESTION_WORDS.keys()),
         roles=frozenset(roles),

@@ -41,6 +41,20 @@ def test_a_near_miss_is_refused_whatever_its_similarity(one, other):
     assert difference(one, other) and difference(other, one)
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Which PDFs can I upload?", "Which PDF's can I upload?"),
+        ("My export failed, WHY?", "Why has my export failed?"),
+        ("I don't know where the invoice is.", "Where is the invoice?"),
+        ("My key broke and I need a new one", "My key broke and I need a new key"),
+        ("Can I pay using vouchers?", "Can I pay with vouchers?"),
+    ],
+)
+def test_a_mere_way_of_speaking_is_no_difference(one, other):
+    assert difference(one, other) is None
+
+
 def test_a_rewording_is_served_and_no_near_miss_is(provider, store, model, acme, records):
     cache = ResponseCache("semantic", embedder=model, **store)
     client = provider.client(cache)
