@@ -148,7 +148,8 @@ SYNONYMS = _groups("""
     show appear display; decline reject refuse deny; allow permit; choose pick select
     verify confirm; calculate determine; child kid; feature option;
     find locate; abroad overseas; receive get obtain; work function
-    car automobile; fail unsuccessful; lose misplace; movie film; shop store; repeat duplicate; need require
+    car automobile; movie film; shop store; repeat duplicate; need require
+    fail unsuccessful; lose misplace
 """)
 
 # Each line is one choice, with `/` between its sides.
