@@ -1,6 +1,7 @@
 """Calls the HTTP API with the viewer's rights."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ import streamlit as st
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard.access import viewer_headers
 
-_FRESH_SECONDS = 10
+_FRESH_SECONDS, _PATIENCE_SECONDS = 10, 30
 
 
 class ApiError(Exception):
@@ -41,6 +42,14 @@ def change(method: str, path: str, body: Json | None = None) -> Json:
     reply = _call(method, st.secrets["api"] + path, headers=viewer_headers(), json=body)
     forget()
     return reply.json() if reply.content else {}
+
+
+def await_analysis() -> None:
+    """After a change that has calls analysed again. If that is slow, pages say what is pending."""
+    url = st.secrets["api"] + "/v1/choices"
+    with suppress(ApiError):
+        _call("GET", url, headers=viewer_headers(), timeout=_PATIENCE_SECONDS)
+    forget()
 
 
 def forget() -> None:

@@ -12,7 +12,7 @@ _WIDTH, _HEIGHT, _MARGIN = 132, 24, 2
 
 
 def name(text: str | None, href: str | None = None) -> str:
-    if text is None:
+    if not text:
         return UNKNOWN
     if href is None:
         return Markup('<span class="name" title="{0}">{0}</span>').format(text)

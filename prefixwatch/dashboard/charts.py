@@ -182,6 +182,7 @@ def _line(
 def _runs(axis: _Axis, points: Sequence[Json], field: str) -> list[list[Json]]:
     step = axis.at(points[0]["until"]) - axis.at(points[0]["time"])
     runs: list[list[Json]] = []
+    usual = 0
     for point in points:
         if point[field] is None:
             continue
@@ -189,11 +190,16 @@ def _runs(axis: _Axis, points: Sequence[Json], field: str) -> list[list[Json]]:
         x = (start + end) // 2
         if not runs or x - runs[-1][-1]["x"] > _LONGEST_BRIDGE * step:
             runs.append([])
-        elif end - start < step / 4:
+        elif end - start < step / 4 and _input(point) < usual / 4:
             # The few calls of a step that has just begun would read as a sudden swing.
             continue
         runs[-1].append({"x": x, "y": point[field], "run": len(runs)})
+        usual = _input(point)
     return runs
+
+
+def _input(point: Json) -> int:
+    return sum(point[name] for name in ("uncached", "cache_read", "cache_write"))
 
 
 def _level(level: Level, y: Json) -> Json:
@@ -219,16 +225,18 @@ def _hover(
 def _events(axis: _Axis, events: Sequence[Event]) -> Iterator[Json]:
     """Releases are flagged above the plot, and alerts at its foot, since one follows the other."""
     first, last = axis.ends
+    # The axis of an open period ends with the last whole minute.
+    latest = axis.at(axis.view.now) if axis.view.period.is_open else last
     rows: list[Json] = [
         {
-            "x": axis.at(event.time),
+            "x": min(axis.at(event.time), last),
             "label": event.label[:24],
             "is_alert": event.is_alert,
             "tip": {"title": axis.view.moment(event.time)}
             | {"Alert" if event.is_alert else "Release": event.label},
         }
         for event in events
-        if first <= axis.at(event.time) <= last
+        if first <= axis.at(event.time) <= latest
     ]
     tipped = {"x": _X, "tooltip": {"field": "tip"}}
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 80}

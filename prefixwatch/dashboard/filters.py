@@ -66,7 +66,7 @@ def _draw_menu(view: View) -> None:
         days,
         format="YYYY-MM-DD",
         key=key,
-        on_change=lambda: set_params(**_dates(st.session_state[key])),
+        on_change=lambda: set_params(**_dates(st.session_state[key], view.zone.key)),
     )
     right.selectbox(
         "Time zone",
@@ -99,10 +99,12 @@ def _preset(chosen: str | None) -> Changes:
     return {"since": chosen, "until": None} if chosen else {}
 
 
-def _dates(days: tuple[date, ...]) -> Changes:
+def _dates(days: tuple[date, ...], zone: str) -> Changes:
     if len(days) < 2:
         return {}
-    return {"since": days[0].isoformat(), "until": (days[1] + timedelta(days=1)).isoformat()}
+    since, until = days[0], days[1] + timedelta(days=1)
+    # Without the zone, the link would mean other hours in another browser.
+    return {"since": since.isoformat(), "until": until.isoformat(), "timezone": zone}
 
 
 def _with(chosen: str | None, options: list[str]) -> list[str]:

@@ -8,13 +8,14 @@ import streamlit as st
 
 from prefixwatch.core.clock import DAY, wall_clock
 from prefixwatch.core.display import plural
+from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, markup
 from prefixwatch.dashboard.cells import image_url
 from prefixwatch.dashboard.filters import draw_chips, draw_filters
 from prefixwatch.dashboard.markup import asset, draw, note
 from prefixwatch.dashboard.period import ALL
 from prefixwatch.dashboard.screens.welcome import draw_welcome
-from prefixwatch.dashboard.view import BadLink, View, current_view, link, url_params
+from prefixwatch.dashboard.view import LABELS, BadLink, View, current_view, link, url_params
 from prefixwatch.dashboard.wording import DOT
 
 _REFRESH_SECONDS, _CATCH_UP_SECONDS, _RETRY_SECONDS = 60, 11, 3
@@ -55,8 +56,7 @@ def show(screen: Screen, screens: Sequence[Screen]) -> None:
 
     try:
         view = current_view(screen.path, api.get("/v1/choices"))
-        alerts = api.get("/v1/alerts", since="1m")["alerts"]
-        draw_bar(sum(alert["state"] == "firing" for alert in alerts))
+        draw_bar(len(firing_now()))
         if view.choices["pending_records"] >= _BEHIND:
             refresh = _CATCH_UP_SECONDS
         # A key for each page, so that nothing of the last one lingers while this one is drawn.
@@ -76,6 +76,11 @@ def show(screen: Screen, screens: Sequence[Screen]) -> None:
         way_out = {401: ("Sign in", "/sign-in"), 400: ("Start again", f"./{screen.path}")}
         note(str(error), "problem", way_out.get(error.status or 0))
     st.set_page_config(run_every=refresh)
+
+
+def firing_now() -> list[Json]:
+    alerts = api.get("/v1/alerts", since="1m")["alerts"]
+    return [alert for alert in alerts if alert["state"] == "firing"]
 
 
 @contextmanager
@@ -100,10 +105,10 @@ def draw_heading(view: View, title: str, caption: str | None = None) -> None:
 def _period(view: View) -> str:
     period = view.period
     if period.length > 2 * DAY:
-        ends = view.day(period.since), view.day(period.until - 1)
+        ends = view.day(period.since, period.until), view.day(period.until - 1, period.since)
     else:
         ends = view.moment(period.since), "now" if period.is_open else view.moment(period.until)
-    return " to ".join(ends) + DOT + view.zone.key.replace("_", " ")
+    return " to ".join(ends) + DOT + view.zone_name
 
 
 def draw_no_calls(view: View) -> None:
@@ -112,4 +117,5 @@ def draw_no_calls(view: View) -> None:
             "No calls in this period.", "empty", ("Show all time", view.link(since=ALL, until=None))
         )
     else:
-        note("No calls match these filters.", "empty", ("Clear them", f"./{view.page}"))
+        cleared = view.link(None, **dict.fromkeys(LABELS))
+        note("No calls match these filters.", "empty", ("Clear them", cleared))

@@ -36,8 +36,8 @@ class Metric:
     is_sum: bool = False
 
     def why_unknown(self, metrics: Json) -> str:
-        needs_hooks = self in (WASTED, PER_SUCCESS) and metrics["basis"] == "buckets"
-        return STABILITY.lacking if needs_hooks else self.lacking
+        needs_hooks = self in (WASTED, STABILITY, PER_SUCCESS) and metrics["basis"] == "buckets"
+        return "Unavailable without the hooks" if needs_hooks else self.lacking
 
     def shown(self, metrics: Json) -> str:
         value = metrics[self.field]
@@ -83,7 +83,7 @@ STABILITY = Metric(
     percent,
     1,
     "The share of requests whose first 1,000 tokens were sent before within the hour.",
-    "Unavailable without the hooks",
+    "No fingerprints to compare",
 )
 PER_SUCCESS = Metric(
     "Cost per success",

@@ -50,6 +50,10 @@ class View:
     def may_change(self) -> bool:
         return bool(self.access["scope"] == "admin")
 
+    @property
+    def zone_name(self) -> str:
+        return self.zone.key.replace("_", " ")
+
     def get(self, path: str, period: Period | None = None, **more: Any) -> Json:
         """Ask the API about the calls in view."""
         selection = (period or self.period).query() | self.labels | {"timezone": self.zone.key}
@@ -63,10 +67,11 @@ class View:
         moment = to_datetime(time) if isinstance(time, int) else datetime.fromisoformat(time)
         return moment.astimezone(self.zone)
 
-    def day(self, time: str | int) -> str:
-        moment = self.local(time)
-        year = "" if abs((moment - self.local(self.now)).days) < 180 else f" {moment.year}"
-        return f"{moment.day} {moment:%b}{year}"
+    def day(self, time: str | int, *beside: str | int) -> str:
+        """With its year, unless it and the times shown `beside` it are all near."""
+        moment, today = self.local(time), self.local(self.now)
+        is_near = all(abs((self.local(each) - today).days) < 180 for each in (time, *beside))
+        return f"{moment.day} {moment:%b}" + ("" if is_near else f" {moment.year}")
 
     def moment(self, time: str | int | None) -> str:
         return UNKNOWN if time is None else f"{self.day(time)}, {self.local(time):%H:%M}"

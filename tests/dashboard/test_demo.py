@@ -81,6 +81,11 @@ def test_a_report_downloads(visitor):
     assert download.value.path().read_text().startswith("# Weekly LLM cost report")
 
 
+def test_a_link_in_a_report_opens_outside_its_frame(visitor):
+    visitor.open("reports")
+    assert visitor.page.frame_locator("iframe").locator("base").get_attribute("target") == "_blank"
+
+
 def test_a_task_opens_to_each_of_its_calls(visitor):
     visitor.open("tasks")
     row = visitor.card("Dearest tasks").locator("tbody tr").first

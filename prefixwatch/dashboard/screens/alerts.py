@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from prefixwatch.core.display import number
+from prefixwatch.core.display import number, plural
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, cells
 from prefixwatch.dashboard.actions import NEEDS_ADMIN, attempt, draw_outcome, report
-from prefixwatch.dashboard.frame import draw_heading
+from prefixwatch.dashboard.frame import draw_heading, firing_now
 from prefixwatch.dashboard.markup import card, draw, note
+from prefixwatch.dashboard.period import ALL
 from prefixwatch.dashboard.rules import rule_title
 from prefixwatch.dashboard.screens.silences import draw_silence_button, draw_silences
 from prefixwatch.dashboard.table import Column, Table, figure
@@ -22,8 +23,8 @@ _IN_FULL = 5
 
 def draw_alerts(view: View) -> None:
     draw_heading(view, "Alerts")
-    found = view.get("/v1/alerts")
-    firing = [alert for alert in found["alerts"] if alert["state"] == "firing"]
+    template, every = view.param("template"), firing_now()
+    firing = [alert for alert in every if template in (None, alert["template"])]
     firing.sort(key=lambda alert: -(alert["dollars_per_day"] or 0))
     with card("Firing"):
         draw_outcome("firing")
@@ -31,8 +32,14 @@ def draw_alerts(view: View) -> None:
             _draw_firing(view, alert, index)
         if len(firing) > _IN_FULL:
             note(f"And {number(len(firing) - _IN_FULL)} that cost less, in the history below.")
-        if not firing:
+        if hidden := len(every) - len(firing):
+            words = f"The template filter hides {plural(hidden, 'firing alert')}."
+            note(words, "quiet" if firing else "empty", ("Show all", view.link(template=None)))
+        elif not firing:
             note("Nothing is firing.", "empty")
+    # "All" ends with the last call, and a source is found to be silent only after that.
+    period = {} if view.period.preset == ALL else view.period.query()
+    found = api.get("/v1/alerts", template=template, **period)
     _draw_history(view, found["alerts"])
     left, right = st.columns(2)
     with left:
@@ -78,7 +85,9 @@ def _draw_history(view: View, alerts: Sequence[Json]) -> None:
         Column("Fired", "fired", view.moment),
         Column("Ended", "ended", view.moment),
     )
-    with card("History") as top:
+    is_filtered = bool(view.labels.keys() - {"template"})
+    caption = "Of the filters, only the period and the template apply to alerts." * is_filtered
+    with card("History", caption) as top:
         if rows:
             Table(view, "alerts", rows).draw(columns, top)
         else:

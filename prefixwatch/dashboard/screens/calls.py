@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from prefixwatch.core.causes import TITLES
-from prefixwatch.core.display import UNKNOWN, money, number, percent
+from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, cells
 from prefixwatch.dashboard.frame import heading
@@ -24,7 +24,7 @@ def draw_calls(view: View, kind: str, name: str) -> None:
     answer = api.get("/v1/calls", **{kind: name})
     calls = answer["calls"]
     began = f"{DOT}began {view.moment(calls[0]['time'])}" if calls else ""
-    with heading(view, name, f"{kind.capitalize()}{began}{DOT}{view.zone.key}"):
+    with heading(view, name, f"{kind.capitalize()}{began}{DOT}{view.zone_name}"):
         draw("note", text="", kind="back", link=(f"All {kind}s", view.link("tasks", dearest=kind)))
     if not calls:
         note(f"No call belongs to this {kind}.", "empty")
@@ -70,9 +70,11 @@ def _draw_totals(calls: Sequence[Json]) -> None:
     reported = sum(_input(call) for call in calls if call["cache_read"] is not None)
     missed = [call for call in calls if call["cause"]]
     lost = summed("lost_cost", [call for call in calls if call["judged"] or call["cause"]])
+    unpriced = sum(call["cost"] is None for call in calls)
+    left_out = f"Leaves out {plural(unpriced, 'request')} with no known price" if unpriced else ""
     draw_tiles(
         [
-            Tile("Cost", money(summed("cost")), meaning=SPEND.meaning),
+            Tile("Cost", money(summed("cost")), left_out, SPEND.meaning),
             Tile("Calls", number(len(calls)), f"{compact(sum(map(_input, calls)))} input tokens"),
             Tile(
                 "Hit rate",

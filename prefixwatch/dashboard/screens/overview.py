@@ -1,22 +1,22 @@
 """What it all costs, and what to fix first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import streamlit as st
 
-from prefixwatch.core.bucket import TRUSTED_COVERAGE
 from prefixwatch.core.clock import parse_time
-from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
+from prefixwatch.core.display import UNKNOWN, money, number, percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import cells, tiles
+from prefixwatch.dashboard.caveats import draw_caveats
 from prefixwatch.dashboard.charts import COSTS, bars
 from prefixwatch.dashboard.findings import draw_dearest
 from prefixwatch.dashboard.frame import draw_heading, draw_no_calls
 from prefixwatch.dashboard.hit_rate import draw_hit_rate
-from prefixwatch.dashboard.markup import card, draw, note
+from prefixwatch.dashboard.markup import card, draw
 from prefixwatch.dashboard.table import Column, Table, figure
 from prefixwatch.dashboard.view import View
-from prefixwatch.dashboard.wording import cents, compact, estimated
+from prefixwatch.dashboard.wording import cents, estimated
 
 _HEADLINE = (tiles.SPEND, tiles.SAVED, tiles.WASTED, tiles.HIT_RATE, tiles.EFFECTIVE)
 _SPARKLINE_POINTS = 31
@@ -30,8 +30,7 @@ def draw_overview(view: View) -> None:
         draw_no_calls(view)
         return
     tiles.draw_tiles(tiles.compared(view, _HEADLINE, total))
-    if caveats := " ".join(_caveats(total)):
-        note(caveats, "news", ("See the sources", view.link("sources")))
+    draw_caveats(view, total)
     points = view.get("/v1/series", step=view.period.step())["points"]
     left, right = st.columns([7, 5])
     with left:
@@ -45,19 +44,6 @@ def draw_overview(view: View) -> None:
 
 def by_recoverable_cost(rows: Sequence[Json]) -> list[Json]:
     return sorted(rows, key=lambda row: (-(row["recoverable_cost"] or 0), -(row["cost"] or 0)))
-
-
-def _caveats(total: Json) -> Iterator[str]:
-    if total["basis"] == "buckets":
-        yield "These are the providers' own totals. Waste, stability and causes take the hooks."
-    elif total["basis"] == "both":
-        yield "The providers' own totals stand in where there are no records."
-    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
-        yield f"Records cover {percent(total['coverage'])} of the input, so waste may be lower."
-    if requests := total["unpriced_requests"]:
-        yield f"Costs leave out {plural(requests, 'request')} with no known price."
-    elif tokens := total["unpriced_input"]:
-        yield f"Costs leave out {compact(tokens)} input tokens with no known price."
 
 
 def _draw_split(total: Json) -> None:
@@ -89,6 +75,7 @@ def _draw_templates(view: View, rows: Sequence[Json]) -> None:
         figure("Reachable", "reachable_hit_rate", estimated(percent), "Modelled: once fixed."),
         Column(wasted.label, wasted.field, style="figure", cell=wasted.shown),
         figure("Stability", "prefix_stability", percent, tiles.STABILITY.meaning),
+        figure("Static", "static_stability", percent, "The stability of all tools and system."),
         figure("$/1M", "effective_per_million", money, tiles.EFFECTIVE.meaning),
         figure("Requests", "requests", number),
     )

@@ -53,4 +53,5 @@ def draw_reports(view: View) -> None:
             )
     draw_chips(view)
     with st.container(key="report-page"):
-        st.iframe(page, alt="The report")
+        # Its links would otherwise open inside the frame.
+        st.iframe(page.replace("<head>", '<head><base target="_blank">', 1), alt="The report")

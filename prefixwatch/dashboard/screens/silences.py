@@ -1,6 +1,7 @@
 """Keeps alerts from being sent for a time."""
 
 import glob
+import re
 
 import streamlit as st
 
@@ -15,13 +16,14 @@ _LENGTHS = {"1h": "1 hour", "4h": "4 hours", "1d": "1 day", "7d": "1 week"}
 
 def draw_silence_button(view: View, alert: Json) -> None:
     key = f"silence-{alert['template']}-{alert['source']}-{alert['rule']}"
+    subject = alert["template"] or alert["source"] or None
     rule = None if alert["template"] else alert["rule"]
     st.menu_button(
         "Silence",
         list(_LENGTHS),
         format_func=lambda length: f"For {_LENGTHS[length]}",
         key=key,
-        on_click=lambda: _silence("firing", st.session_state[key], alert["template"], rule),
+        on_click=lambda: _silence("firing", st.session_state[key], subject, rule),
         size="small",
         disabled=not view.may_change,
         help=None if view.may_change else NEEDS_ADMIN,
@@ -37,7 +39,13 @@ def draw_silences(view: View, silences: list[Json]) -> None:
         for silence in silences:
             with st.container(horizontal=True, wrap=False, key=f"silenced-{silence['id']}"):
                 until, rule = view.moment(silence["until"]), rule_title(silence["rule"])
-                draw("silence", silence=silence, rule=rule, until=until)
+                draw(
+                    "silence",
+                    name=_subject(silence),
+                    reason=silence["reason"],
+                    rule=rule,
+                    until=until,
+                )
                 st.button(
                     "Lift",
                     key=f"lift-{silence['id']}",
@@ -48,6 +56,13 @@ def draw_silences(view: View, silences: list[Json]) -> None:
                 )
         if not silences:
             note("Nothing is silenced.", "empty")
+
+
+def _subject(silence: Json) -> str:
+    """The name as it was typed, before `glob.escape`."""
+    if silence["template"] is None:
+        return "Every source" if silence["rule"] == "source_silent" else "Every template"
+    return re.sub(r"\[([*?\[])\]", r"\1", silence["template"])
 
 
 def _draw_form(view: View) -> None:

@@ -8,6 +8,7 @@ from prefixwatch.core.clock import parse_time
 from prefixwatch.core.display import UNKNOWN, money, number, percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import cells, tiles
+from prefixwatch.dashboard.caveats import draw_caveats
 from prefixwatch.dashboard.charts import Line, lines
 from prefixwatch.dashboard.filters import bound
 from prefixwatch.dashboard.frame import draw_heading, draw_no_calls
@@ -43,6 +44,7 @@ def draw_tasks(view: View) -> None:
             "records a task, to see what each success costs.",
             "news",
         )
+        draw_caveats(view, total)
     asked = view.param("dearest")
     _draw_dearest(view, asked if asked in _KINDS else "task" if has_tasks else "conversation")
 
@@ -62,6 +64,7 @@ def _draw_figures(view: View, total: Json) -> None:
             Tile("No outcome", number(total["tasks_unknown"]), "Running, or never reported"),
         ]
     )
+    draw_caveats(view, total)
     left, right = st.columns(2)
     with left, card("Cost per successful task", "What failed tasks cost is included."):
         step = view.period.step(_POINTS)

@@ -9,6 +9,7 @@ from prefixwatch.core.display import percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import tiles
 from prefixwatch.dashboard.actions import draw_outcome
+from prefixwatch.dashboard.caveats import draw_caveats
 from prefixwatch.dashboard.charts import Level, Line, bars, lines
 from prefixwatch.dashboard.filters import draw_template_menu
 from prefixwatch.dashboard.findings import draw_causes, draw_fixes, draw_results
@@ -24,7 +25,7 @@ from prefixwatch.dashboard.view import View
 _FIVE = (tiles.HIT_RATE, tiles.WASTED, tiles.STABILITY, tiles.EFFECTIVE, tiles.PER_SUCCESS)
 _STABILITY = (
     Line("Prefix", "prefix_stability", "plain", percent),
-    Line("Tools and system", "static_stability", "plain", percent, "dotted"),
+    Line("Static (tools and system)", "static_stability", "plain", percent, "dotted"),
 )
 _SMALL = 120
 
@@ -52,6 +53,7 @@ def draw_template(view: View) -> None:
             draw_no_calls(view)
         return
     tiles.draw_tiles(tiles.compared(view, _FIVE, total))
+    draw_caveats(view, total)
     has_tasks = total["cost_per_success"] is not None
     points = view.get("/v1/series", step=view.period.step(), tasks=has_tasks)["points"]
     found = view.get("/v1/findings")["findings"]
@@ -65,7 +67,8 @@ def draw_template(view: View) -> None:
     draw_fixes(view, found)
     draw_results(stats["fixes"])
     _draw_other_metrics(view, points, total)
-    if total["basis"] == "buckets":
+    # With neither reads nor fingerprints, a replay would take every call for a miss.
+    if total["basis"] == "buckets" or (total["hit_rate"] is None and not prompt["parts"]):
         return
     left, right = st.columns(2)
     with left:
@@ -93,8 +96,10 @@ def _draw_other_metrics(view: View, points: Sequence[Json], total: Json) -> None
             _SMALL,
             tiles.WASTED.why_unknown(total),
         )
-    with stability, card(tiles.STABILITY.label, legend=[("plain dotted", "Static")]):
-        lines(view, points, _STABILITY, _SMALL, lacking=tiles.STABILITY.lacking)
+    static = total["static_stability"]
+    legend = [] if static is None else [("plain dotted", f"Static, {percent(static)}")]
+    with stability, card(tiles.STABILITY.label, legend=legend):
+        lines(view, points, _STABILITY, _SMALL, lacking=tiles.STABILITY.why_unknown(total))
     for column, metric in ((effective, tiles.EFFECTIVE), (success, tiles.PER_SUCCESS)):
         with column, card(metric.label):
             line = Line(metric.label, metric.field, "plain")

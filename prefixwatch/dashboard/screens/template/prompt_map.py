@@ -10,12 +10,13 @@ _TITLES = {"tool": "Tools", "system": "System", "message": "Messages"}
 _RARELY, _MOSTLY = 0.01, 0.5
 _MOST_PARTS = 150
 """In one section. More would be thinner than a pixel, so neighbours are drawn as one."""
+_MARKER = ("flag", "Cache marker")
 _LEGEND = (
     ("read", "Stable"),
     ("wavering", "Changes at times"),
     ("loss", "Changes in most calls"),
     ("fresh", "New turns"),
-    ("flag", "Cache marker"),
+    _MARKER,
 )
 
 
@@ -27,6 +28,8 @@ def draw_prompt_map(found: Json) -> None:
     cut = found["break"]
     legend = [*_LEGEND, *([("hatched", "Behind the break")] if cut else [])]
     caption = f"The latest call, against {plural(found['compared'], 'call')} before it."
+    if not found["compared"]:
+        legend, caption = [_MARKER], "The latest call, with no other to compare it with."
     if found["tokens"] < found["min_tokens"]:
         caption += f" It is under the {number(found['min_tokens'])} tokens that can be cached."
     parts = [_part(found, index) for index in range(len(found["parts"]))]
@@ -54,6 +57,9 @@ def _part(found: Json, index: int) -> Json:
     style = "read" if lines else _style(part["changes"])
     if part["part"] == "message":
         style = "read" if part["changes"] is not None and part["changes"] < _MOSTLY else "fresh"
+    tip = f"{part['name']}: about {number(part['tokens'])} tokens"
+    if part["changes"] is not None:
+        tip += f", changes in {percent(part['changes'])} of calls"
     drawn = {
         "kind": part["part"],
         "tokens": part["tokens"],
@@ -61,8 +67,7 @@ def _part(found: Json, index: int) -> Json:
         "lines": lines,
         "is_past": bool(cut) and index >= cut["part"],
         "marker": part["marker"] and "Cache marker" + ", long TTL" * part["marker"]["long"],
-        "tip": f"{part['name']}: about {number(part['tokens'])} tokens, "
-        f"changes in {percent(part['changes'])} of calls",
+        "tip": tip,
         "cut": None,
     }
     if cut and index == cut["part"]:
@@ -77,7 +82,9 @@ def _part(found: Json, index: int) -> Json:
 
 
 def _style(changes: float | None) -> str:
-    if changes is None or changes < _RARELY:
+    if changes is None:
+        return "fresh"
+    if changes < _RARELY:
         return "read"
     return "wavering" if changes < _MOSTLY else "loss"
 

@@ -19,6 +19,7 @@ def draw_rename(name: str) -> None:
         st.session_state["rename"] = False
         body = {"template": name, "name": new}
         if attempt(PLACE, "POST", "/v1/templates/rename", body) is not None:
+            api.await_analysis()
             set_params(template=new)
             report(PLACE, f"Renamed from {name}.")
 

@@ -22,7 +22,10 @@ def draw_gaps(view: View) -> None:
     most = max(bucket["requests"] for bucket in buckets)
     reusing = number(sum(bucket["requests"] for bucket in buckets))
     caption = f"How long a prefix lay idle. {reusing} of the latest {_replayed(found)} reused one."
-    legend = [("read", "Within the TTL"), ("loss", "Beyond it")] if most else []
+    # The calls may use either TTL, so a gap between the two is not simply a miss.
+    within = list(zip(("read", "wavering"), sorted(ttls), strict=False))
+    legend = [(style, f"Within {ttls[ttl]['label']}") for style, ttl in within]
+    legend = [*legend, ("loss", "Longer")] if most else []
     with card("Gaps between calls", caption, legend):
         if not most:
             note("No call reused the prefix of an earlier one.", "empty")
@@ -31,7 +34,7 @@ def draw_gaps(view: View) -> None:
             bucket
             | {
                 "height": max(round(_TALLEST * bucket["requests"] / most), 2),
-                "style": "read" if bucket["above_seconds"] < min(ttls, default=0) else "loss",
+                "style": next((s for s, ttl in within if bucket["above_seconds"] < ttl), "loss"),
                 "ttl": ttls.get(bucket["up_to_seconds"]),
             }
             for bucket in buckets
