@@ -170,6 +170,9 @@ OTHERS = {
     "healthy, five tenants": lambda: chats(
         lambda n, t: f"{RULES}\nTenant {n % 5}\n{MORE}", 30, apart=40, marked=True
     ),
+    "healthy, four modes": lambda: chats(
+        lambda n, t: f"{RULES}\n{filler(t // 20 % 4, 2500)}", 30, apart=27, marked=True, size=20
+    ),
     "healthy, one deploy": lambda: chats(
         lambda n, t: f"{RULES}\nRule {t > 700}\n{MORE}", marked=True
     ),

@@ -92,17 +92,20 @@ def lay_out(
         gaps = outline.gaps_in(text) if outline else None
         if not outline or not gaps:
             return Layout(view)
-        pieces = [Piece(gap) for gap in gaps]
+        pieces, may_split = [Piece(gap) for gap in gaps], True
     else:
-        tokens = sum(each[1] for each in view.measures) * template.scale / CHARS_PER_TOKEN
-        if tokens < dialect.rules.min_tokens or not template.volatility.may_change(text):
+        sizes = [size for _, size, _ in view.measures]
+        least = dialect.rules.min_tokens * CHARS_PER_TOKEN / template.scale
+        if sum(sizes) < least or not template.volatility.may_change(text):
             return Layout(view)
         outline, pieces = system.outline, template.volatility.pieces(system)
+        # A head too short to cache gains nothing, and a split loses what is cached unsplit.
+        may_split = sum(sizes[: view.tools]) + len(outline.runs[0]) >= 0.9 * least
     head = len(outline.runs[0])
     is_worth = outline.size - head >= _WORTH_MOVING or any(piece.changing for piece in pieces)
     if may_move and is_worth:
         return relocation.relocated(view, dialect, outline, pieces)
-    if Fix.SPLIT in allowed and head >= _WORTH_MOVING:
+    if may_split and Fix.SPLIT in allowed and head >= _WORTH_MOVING:
         return relocation.split_at(view, dialect, head)
     return Layout(view, view.tools - 1)
 

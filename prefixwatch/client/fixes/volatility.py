@@ -15,6 +15,7 @@ _REWRITE = 1.2
 """About what a token costs when it is written again, over what reading it would have."""
 _MATURE = 20
 """After this many conversations, a new gap may well come from a deploy."""
+_FEW_VARIANTS = 6
 _SHORT_LINE = 200
 _MAX_LABELS = 16
 _LABEL = re.compile(r"[^\d:=]{3,}[:=]?")
@@ -117,14 +118,20 @@ class Volatility:
                 self._labels = (*self._labels, label[0])[-_MAX_LABELS:]
 
     def _note_new_text(self, text: str, now: int, continues: bool) -> None:
-        """One change is a deploy. It takes a second, or a quick one that looks like a clock."""
+        """One change is a deploy. It takes a second, or a quick one that looks like a clock.
+
+        Large changes take more. They may be a few modes or tenants, each cached as it is, which
+        would all have to be written again in another form.
+        """
         latest = self._latest.outline.filled(self._latest.gaps)
         if now - self._changed_at > HOUR:
             self.outline, self._known = Outline((latest,)), {hash(latest): None}
         is_quick = now - self._changed_at < 5 * MINUTE
         new_lines = list(set(lines_of(text)).difference(lines_of(latest)))
         self._changed_at = now
-        if len(self._known) > 1 or (is_quick and (continues or labelled_lines(new_lines))):
+        is_large = sum(map(len, new_lines)) > len(text) / 5
+        is_telling = is_quick and (labelled_lines(new_lines) or (continues and not is_large))
+        if is_telling or len(self._known) >= (_FEW_VARIANTS if is_large else 2):
             self.is_volatile = True
         else:
             self._known[hash(text)] = None

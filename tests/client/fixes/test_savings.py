@@ -7,7 +7,16 @@ from prefixwatch.client.fixes.options import Options
 from tests.support.faults import FAULTS, as_chat
 from tests.support.optimized import simulated_host
 from tests.support.simulation import simulate
-from tests.support.workloads import OTHERS, RULES, agent, chats, questions, tau_bench, with_clock
+from tests.support.workloads import (
+    MORE,
+    OTHERS,
+    RULES,
+    agent,
+    chats,
+    questions,
+    tau_bench,
+    with_clock,
+)
 
 RELOCATE = Options(relocate=True)
 FIXED_BY = {
@@ -57,6 +66,13 @@ def test_no_workload_costs_more(name, options):
 def test_a_healthy_app_costs_no_more_when_its_turns_go_to_different_processes(name):
     calls = list(OTHERS[name]())
     assert simulate(calls, RELOCATE, processes=3)["cost"] <= 1.001 * simulate(calls)["cost"]
+
+
+def test_a_preamble_too_short_to_cache_is_not_split_off():
+    calls = chats(
+        lambda n, t: f"{RULES[:800]}\nTenant {n % 7}\n{MORE}", 90, 1, apart=8, marked=True
+    )
+    assert simulate(calls, Options(), processes=3)["cost"] <= 1.001 * simulate(calls)["cost"]
 
 
 @pytest.mark.parametrize(
