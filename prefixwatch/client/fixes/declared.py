@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-from prefixwatch.client.fixes.view import View
+from msgspec.json import decode
+
+from prefixwatch.client.fixes.view import View, encode
 from prefixwatch.core.wire.editing import Draft, Editor
 
 # Invisible characters, so that the text reads the same wherever else it is shown.
@@ -20,6 +22,10 @@ _LONGEST_LABELLED = 200
 def undeclared(view: View, editor: Editor) -> View:
     """The request without the signs that `dynamic` puts around text."""
     draft = None
+    for tool in view.blocks[: view.tools]:
+        if OPEN.encode() in encode(tool.value):
+            draft = draft or Draft(view.request)
+            draft.put(tool.path, decode(without_signs(encode(draft.get(tool.path)).decode())))
     for block in view.blocks:
         if isinstance(block.value, str) and "\u2064" in block.value:
             text = without_signs(block.value)

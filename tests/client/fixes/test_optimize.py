@@ -103,6 +103,15 @@ def test_declared_text_moves_from_the_first_call(monkeypatch, records):
     assert moved == "[context 1]\nPlan: gold"
 
 
+def test_declared_text_in_a_tool_reaches_the_model_without_its_signs(monkeypatch, records):
+    plain = {"name": "find", "description": "Plan: gold", "input_schema": {"type": "object"}}
+    declared = plain | {"description": f"Plan: {prefixwatch.dynamic('gold')}"}
+    [sent] = sent_through(
+        monkeypatch, [(0, request(RULES, [said("user", "Hi")], tools=[declared]))]
+    )
+    assert sent["tools"] == [plain]
+
+
 def test_the_date_stays_for_a_task():
     with prefixwatch.task("late-night"):
         assert prefixwatch.today() == prefixwatch.today()
