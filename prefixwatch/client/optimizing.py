@@ -49,13 +49,13 @@ def optimize_all(
     responses: Layer | None = None,
 ) -> None:
     """`optimize` every client of the supported SDKs, those inside frameworks too."""
-    attach_all(_layers(Options(relocate, stagger, holdout), responses), provider=provider)
+    options = Options(relocate, stagger, holdout)
+    attach_all(_layers(options, responses), provider=provider)
 
     def add_litellm_hook() -> None:
-        from prefixwatch.client.callbacks.litellm import register
-        from prefixwatch.client.callbacks.litellm_fixes import LiteLLMOptimizer
+        from prefixwatch.client.callbacks.litellm_fixes import optimize_every_call
 
-        register(LiteLLMOptimizer(relocate=relocate, stagger=stagger, holdout=holdout))
+        optimize_every_call(options)
 
     when_imported("litellm", add_litellm_hook)
 

@@ -8,6 +8,7 @@ import time
 import pytest
 
 import prefixwatch
+from prefixwatch.client.fixes.options import Options
 from tests.support.loopback import Answer, loopback
 from tests.support.processes import run
 from tests.support.sdks import CLAUDE, reply_to, said
@@ -112,6 +113,24 @@ def test_the_proxys_router_gets_the_fixes_and_retries_a_refused_one(refuses, lit
     marked = [b"cache_control" in each.body for each in provider.received]
     assert marked == ([False, True, False, False, False] if refuses else [False, True, True, True])
     assert records()[-1].get("fixes") == (None if refuses else ["markers"])
+
+
+def test_litellm_follows_the_options_given_last(litellm, records):
+    from prefixwatch.client.callbacks.litellm_fixes import optimize_every_call
+
+    optimize_every_call(Options())
+    optimize_every_call(Options(relocate=True))
+    system = f"{RULES}\nPlan: {prefixwatch.dynamic('gold')}\n{RULES}"
+
+    async def ask(url):
+        messages = [{"role": "system", "content": system}, *said("Hi")]
+        await litellm.acompletion(f"anthropic/{CLAUDE}", messages, api_base=url, api_key="dummy")
+        await until(records, 1)
+
+    with loopback(reply_to) as provider:
+        asyncio.run(ask(provider.url))
+    [row] = records()
+    assert "relocate" in row["fixes"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--optimize"]])

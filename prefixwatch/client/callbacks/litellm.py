@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
@@ -29,17 +29,19 @@ _CALL = "prefixwatch_call"
 _CALL_TYPES = ("completion", "responses", "messages", "generate_content", "generate_content_stream")
 
 
-@dataclass(slots=True, repr=False)
-class _Call:
+class Note:
     """Kept among LiteLLM's details of the call, which other callbacks copy and print."""
 
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
+@dataclass(slots=True, repr=False)
+class _Call(Note):
     run: Run
     url: str
     content: bytes
     start: float
-
-    def __deepcopy__(self, _: object) -> "_Call":
-        return self
 
 
 class LiteLLMCallback(CustomLogger):  # type: ignore[misc]

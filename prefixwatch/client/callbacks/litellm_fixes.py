@@ -3,13 +3,21 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import litellm
 from xxhash import xxh3_128_intdigest
 
-from prefixwatch.client.callbacks.litellm import FIXES, LiteLLMCallback, labels_of, own_reply
+from prefixwatch.client.callbacks.litellm import (
+    FIXES,
+    LiteLLMCallback,
+    Note,
+    labels_of,
+    own_reply,
+    register,
+)
 from prefixwatch.client.fixes.layer import FixLayer, layer_for
 from prefixwatch.client.fixes.optimizer import Rewrite, Target
 from prefixwatch.client.fixes.options import Options, is_off
@@ -25,14 +33,10 @@ _TAKE_MARKERS = ("anthropic", "bedrock", "vertex_ai", "openrouter")
 _REWRITE = "prefixwatch_rewrite"
 
 
-class _Pending:
-    """Kept among LiteLLM's details of the call, which other callbacks copy and print."""
-
-    def __init__(self, rewrite: Rewrite, original: Json) -> None:
-        self.rewrite, self.original = rewrite, original
-
-    def __deepcopy__(self, _: object) -> "_Pending":
-        return self
+@dataclass(slots=True, repr=False)
+class _Pending(Note):
+    rewrite: Rewrite
+    original: Json
 
 
 class LiteLLMOptimizer(LiteLLMCallback):
@@ -105,4 +109,11 @@ def _digest(request: Json) -> int:
     return xxh3_128_intdigest(encode(request))
 
 
+def optimize_every_call(options: Options) -> None:
+    """As with the SDKs, the options given last are the ones that hold."""
+    _everywhere._layer = layer_for(options)
+    register(_everywhere)
+
+
 litellm_optimizer = LiteLLMOptimizer()
+_everywhere = LiteLLMOptimizer()
