@@ -12,7 +12,7 @@ from sqlalchemy import Subquery, func, select
 from prefixwatch.analytics.metrics import input_cost, writes_in_vain
 from prefixwatch.analytics.prices import PICODOLLARS
 from prefixwatch.analytics.remedies import remedy
-from prefixwatch.analytics.rollups import MISS_TOTALS, TIMES, Measures
+from prefixwatch.analytics.rollups import MISS_TOTALS, NEVER, TIMES, Measures
 from prefixwatch.analytics.selection import Grouping, Selection
 from prefixwatch.analytics.sums import call_sums, rolled_up
 from prefixwatch.core.causes import TITLES, Cause
@@ -62,29 +62,37 @@ class _Total(NamedTuple):
     lost_cost: int
 
 
+class _Traffic(NamedTuple):
+    """A template's calls."""
+
+    sources: frozenset[str] = frozenset()
+    last_call: int = 0
+    first_one_shot: int = NEVER
+
+
 def findings(database: Database, selection: Selection, now: int) -> list[Finding]:
     """Dearest first."""
     sums = call_sums(database, selection, Grouping(("template",)), now, _SUMS)
     missed = rolled_up(selection, miss_hourly, misses, MISS_TOTALS, "cause", "place")
-    called = rolled_up(selection, hourly, verdicts, TIMES)
-    times = {row[0]: row[1:] for row in _totals(database, called, TIMES, "template")}
+    called = rolled_up(selection, hourly, verdicts, TIMES, "source")
+    traffic = _traffic(database, called)
 
     kept = {
         (template, cause): total
         for template, cause, total in _by_cause(database, missed)
-        if template in times and _matters(cause, total, sums[template,])
+        if template in traffic and _matters(cause, total, sums[template,])
     }
     releases = _releases(database, missed, "first_time", [t.first_time for t in kept.values()])
     one_shots = {
         (template, Cause.ONE_SHOT): _one_shots(sums[template,], first, last)
-        for template, (last, first) in times.items()
+        for template, (_, last, first) in traffic.items()
         if first <= last and writes_in_vain(sums[template,])
     }
     firsts = [total.first_time for total in one_shots.values()]
     releases |= _releases(database, called, "first_one_shot", firsts)
     found = [
         _finding(
-            template, cause, total, times[template][0], releases.get((template, total.first_time))
+            template, cause, total, traffic[template], releases.get((template, total.first_time))
         )
         for (template, cause), total in (kept | one_shots).items()
     ]
@@ -98,6 +106,14 @@ def _totals(database: Database, rows: Subquery, names: Measures, *by: str) -> li
 
     keys = [rows.c[name] for name in by]
     return database.rows(select(*keys, *map(total, names)).group_by(*keys))
+
+
+def _traffic(database: Database, called: Subquery) -> dict[str, _Traffic]:
+    found: dict[str, _Traffic] = {}
+    for template, source, last, first in _totals(database, called, TIMES, "template", "source"):
+        sources, latest, earliest = found.get(template, _Traffic())
+        found[template] = _Traffic(sources | {source}, max(last, latest), min(first, earliest))
+    return found
 
 
 def _by_cause(database: Database, missed: Subquery) -> Iterator[tuple[str, Cause, _Total]]:
@@ -152,15 +168,15 @@ def _releases(
 
 
 def _finding(
-    template: str, cause: Cause, total: _Total, last_call: int, release: str | None
+    template: str, cause: Cause, total: _Total, traffic: _Traffic, release: str | None
 ) -> Finding:
     cost = total.lost_cost / PICODOLLARS if total.priced_requests else None
     usual_gap = (total.last_time - total.first_time) / total.requests
-    ongoing = last_call - total.last_time <= max(HOUR, 10 * usual_gap)
+    ongoing = traffic.last_call - total.last_time <= max(HOUR, 10 * usual_gap)
     # Traffic follows the clock, so less than a day of it says little about a week.
-    span = last_call - total.first_time
+    span = traffic.last_call - total.first_time
     weekly = cost * 7 * DAY / span if cost is not None and ongoing and span >= DAY else None
-    fix, client_fix = remedy(template, cause, total.place)
+    fix, client_fix = remedy(traffic.sources, cause, total.place)
     return Finding(
         template=template,
         cause=cause,

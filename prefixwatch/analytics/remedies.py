@@ -1,5 +1,6 @@
 """What to do about each cause: by hand, and with the caching client."""
 
+from collections.abc import Set
 from typing import NamedTuple
 
 from prefixwatch.core.causes import Cause
@@ -94,7 +95,7 @@ _BY_COUNTS = Remedy(
 )
 
 
-_CODING_AGENTS = ("claude-code", "codex", "gemini-cli")
+_CODING_AGENTS = {"claude-code", "codex", "gemini-cli"}
 _IN_CODING_AGENTS = {
     Cause.EXPIRED: "The session went on after a pause longer than {where}, so its whole history "
     "was written again. After a break, start a new session if you do not need that history.",
@@ -104,8 +105,8 @@ _IN_CODING_AGENTS = {
 }
 
 
-def remedy(template: str, cause: Cause, where: str) -> Remedy:
-    if template.partition("/")[0] in _CODING_AGENTS:  # Their users do not write the requests.
+def remedy(sources: Set[str], cause: Cause, where: str) -> Remedy:
+    if sources <= _CODING_AGENTS:  # Their users do not write the requests.
         return Remedy(_IN_CODING_AGENTS.get(cause, _BY_CAUSE[cause].fix).format(where=where))
     fix, client_fix = _BY_COUNTS if where == REWRITTEN else _BY_CAUSE[cause]
     return Remedy(fix.format(where=where), client_fix)

@@ -102,6 +102,9 @@ def test_repeats_of_whole_requests_suggest_the_response_cache(api):
 
 def test_real_transcripts_get_advice_that_their_owner_can_follow(api, test_data):
     import_paths(api, test_data / "transcripts" / "claude-code")
+    dearest = api.get("/v1/findings")["findings"][0]["template"]
+    api.post("/v1/templates/rename", {"template": dearest, "name": "my project"})
     found = api.get("/v1/findings")["findings"]
+    assert found[0]["template"] == "my project"
     assert {each["cause"] for each in found} == {"expired", "unexplained"}
     assert all("session" in each["fix"] and not each["client_fix"] for each in found)
