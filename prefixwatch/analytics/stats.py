@@ -28,8 +28,10 @@ def stats(
     total: Counter[str] = Counter()
     for group in sums.values():
         total.update(group)
-    for key, tasks in task_sums(database, selection, grouping).items():
-        (sums[key] if key else total).update(tasks)
+    by_group, all_tasks = task_sums(database, selection, grouping)
+    total.update(all_tasks)
+    for key, tasks in by_group.items():
+        sums[key].update(tasks)
 
     rows, fixes = [], fix_results(database, selection)
     own = {(each.template,): [each] for each in fixes if groups == ("template",)}

@@ -86,8 +86,10 @@ def rolled_up(
     return union_all(*parts).subquery("rolled")
 
 
-def task_sums(database: Database, selection: Selection, grouping: Grouping) -> Sums:
-    """A task counts once in each group that it has calls in, and once in the total, at `()`."""
+def task_sums(
+    database: Database, selection: Selection, grouping: Grouping
+) -> tuple[Sums, Counter[str]]:
+    """By group and in total. A task counts in each group that it has calls in, but once in all."""
     parts = []
     for table, where in sources(selection, grouping, task_hourly):
         measures = TASK_MEASURES if table is verdicts else dict(table.c)
@@ -130,7 +132,7 @@ def task_sums(database: Database, selection: Selection, grouping: Grouping) -> S
         group[_OUTCOMES[outcome]] = count
         if outcome != _UNKNOWN:
             group.update(decided_cost=int(spent), decided_priced_requests=int(priced))
-    return sums
+    return sums, sums.pop((), Counter())
 
 
 def latest_outcomes() -> Subquery:

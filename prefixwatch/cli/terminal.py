@@ -2,9 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from prefixwatch.core.display import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+    from rich.text import Text
 
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
@@ -34,8 +38,7 @@ def print_line(*cells: Cell, indent: int = 0) -> None:
     import rich
     from rich.text import Text
 
-    pairs = ((cell, "") if isinstance(cell, str) else cell for cell in cells)
-    line = Text.assemble(" " * indent, *((printable(text), style) for text, style in pairs))
+    line = Text.assemble(" " * indent, *_styled(cells))
     rich.get_console().print(line, soft_wrap=True)
 
 
@@ -48,18 +51,30 @@ def print_table(
     from rich.table import Table
     from rich.text import Text
 
-    def cells(row: Sequence[Cell]) -> list[Text]:
-        pairs = ((cell, "") if isinstance(cell, str) else cell for cell in row)
-        return [Text(printable(text), style) for text, style in pairs]
-
     table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column(Text(headers[0]), overflow="fold")
     for header in headers[1:]:
         table.add_column(Text(header), justify="right", no_wrap=True)
     for row in rows:
-        table.add_row(*cells(row))
+        table.add_row(*_styled(row))
     if total is not None:
         table.add_section()
-        table.add_row(*cells(total), style="bold")
+        table.add_row(*_styled(total), style="bold")
     # In a pipe or a file there is no edge to wrap at.
     Console(width=None if sys.stdout.isatty() else 1000, highlight=False).print(table)
+
+
+def progress_bar() -> "Progress":
+    """Shown only in a terminal. Lines that its `console` prints appear above it, as typed."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def _styled(cells: Sequence[Cell]) -> list["Text"]:
+    from rich.text import Text
+
+    pairs = ((cell, "") if isinstance(cell, str) else cell for cell in cells)
+    return [Text(printable(text), style) for text, style in pairs]

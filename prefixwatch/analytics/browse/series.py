@@ -54,9 +54,9 @@ def series(
     steps = _steps(selection, now, step)
     sums = usage_sums(database, selection, steps, now)
     if with_tasks:
-        for key, tasks in task_sums(database, selection, steps).items():
-            if key:
-                sums[key].update(tasks)
+        by_step, _ = task_sums(database, selection, steps)
+        for key, tasks in by_step.items():
+            sums[key].update(tasks)
     return [
         _span(steps, local) | _metrics(group, with_tasks)
         for (local,), group in sorted(sums.items())

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prefixwatch.cli.context import sending
+from prefixwatch.cli.terminal import progress_bar
 from prefixwatch.core.display import plural, printable
 
 if TYPE_CHECKING:
@@ -21,9 +22,6 @@ def command(
     Files are told apart by their content, and may be gzipped. Importing again reads only what
     is new. The exit status is 1 if anything was rejected; the good rows are kept.
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from prefixwatch.collector.importers.importer import Reading
     from prefixwatch.collector.importing import Import
     from prefixwatch.core.clock import wall_clock
@@ -31,14 +29,12 @@ def command(
     from prefixwatch.service.settings import load_settings
     from prefixwatch.service.settings.general import General
 
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with sending() as destination, progress:
+    with sending() as destination, progress_bar() as progress:
         bar = progress.add_task("Importing")
 
         def show(problem: "Problem") -> None:
             if problem.place is None or job.summary.rejected <= _PROBLEMS_SHOWN:
-                console.print(f"{printable(problem.where)}: {problem.reason}")
+                progress.console.print(f"{printable(problem.where)}: {problem.reason}")
 
         fingerprinter = Fingerprinter(load_settings()[General].fingerprint_secret())
         job = Import(

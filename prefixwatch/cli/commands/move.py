@@ -23,6 +23,6 @@ def command() -> None:
             fail("set PREFIXWATCH_CLICKHOUSE_URL and PREFIXWATCH_POSTGRES_URL to say where to")
         if not (folder / "records.duckdb").exists():
             fail(f"{folder} holds no Prefixwatch data")
-        with open_folder(folder) as source, open_cluster(*target) as cluster:
+        with open_folder(folder) as source, open_cluster(*target, to_move=True) as cluster:
             copy_store(source, cluster, lambda table, rows: note(f"{table}: {plural(rows, 'row')}"))
     print(f"Copied {folder} into the cluster. Start `prefixwatch serve` with the same settings.")

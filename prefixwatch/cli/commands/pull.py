@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from prefixwatch.cli.context import sending
-from prefixwatch.cli.terminal import fail
+from prefixwatch.cli.terminal import fail, progress_bar
 from prefixwatch.core.clock import DAY, parse_time, to_datetime, wall_clock
 from prefixwatch.core.display import plural
 
@@ -22,9 +22,6 @@ def command(
     The key is read from ANTHROPIC_ADMIN_KEY or OPENAI_ADMIN_KEY. A pull goes on from where the
     last one ended, and reads the latest days again, since providers revise them.
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from prefixwatch.collector.polls.admin_api import PollError
     from prefixwatch.collector.polls.pulling import VENDORS, Pull
     from prefixwatch.service.polling import admin_api, admin_key
@@ -36,9 +33,7 @@ def command(
         start = max(parse_time(since, now), parse_time(_EARLIEST, now)) if since else None
     except ValueError as error:
         fail(str(error))
-    console = Console(stderr=True)
-    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with sending() as destination, progress:
+    with sending() as destination, progress_bar() as progress:
         settings = load_settings()
         if not admin_key(settings, vendor):
             fail(f"set {vendor.key_variable} to an admin key of your {vendor.title} organisation")
