@@ -7,10 +7,14 @@ from functools import wraps
 from typing import Any
 
 from apscheduler.schedulers.background import BackgroundScheduler
+from sqlalchemy.exc import OperationalError
 
 from prefixwatch.core.discovery import modules_of
 from prefixwatch.service.parts import Service
+from prefixwatch.store.errors import StoreError
 from prefixwatch.store.leases import Leases
+
+log = logging.getLogger("prefixwatch")
 
 _ON_EVERY_REPLICA = {"follow"}
 """Jobs that work on the replica's own files."""
@@ -38,7 +42,13 @@ def running_jobs(service: Service) -> Iterator[None]:
 def _if_held(leases: Leases, name: str, work: Callable[..., object]) -> Callable[..., None]:
     @wraps(work)
     def run(*arguments: Any, **options: Any) -> None:
-        if leases.term(name) is not None:
-            work(*arguments, **options)
+        try:
+            if leases.term(name) is not None:
+                work(*arguments, **options)
+        except (StoreError, OperationalError) as error:
+            # The database may be out of this replica's reach alone.
+            leases.release(name)
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            log.error("The %s job failed, and will be tried again: %s", name, reason)
 
     return run

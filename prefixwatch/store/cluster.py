@@ -3,32 +3,25 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from sqlalchemy import Engine, create_engine, func, make_url, select
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy import func, select
+from sqlalchemy.exc import DBAPIError
 
 from prefixwatch import migrations
 from prefixwatch.store import Store
 from prefixwatch.store.errors import StoreError
 from prefixwatch.store.leases import PostgresLeases, lock_number
-
-# A machine that vanishes closes no connection. These have both ends notice within about 30 s.
-_KEEP_ALIVE = {
-    "connect_timeout": 10,
-    "keepalives_idle": 15,
-    "keepalives_interval": 5,
-    "keepalives_count": 3,
-    "options": "-c tcp_keepalives_idle=15 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3",
-}
+from prefixwatch.store.move import is_unfinished
 
 
 @contextmanager
 def open_cluster(
-    clickhouse_url: str, postgres_url: str, cluster: str | None = None
+    clickhouse_url: str, postgres_url: str, cluster: str | None = None, *, to_move: bool = False
 ) -> Iterator[Store]:
     try:
         from prefixwatch.store.clickhouse.database import ClickHouseDatabase
+        from prefixwatch.store.postgres import postgres_engine
 
-        state = _engine(postgres_url)
+        state = postgres_engine(postgres_url)
     except ModuleNotFoundError:
         raise StoreError(
             "ClickHouse and PostgreSQL need the cluster extra. "
@@ -43,19 +36,11 @@ def open_cluster(
                 gate.execute(select(func.pg_advisory_xact_lock(lock_number("upgrade"))))
                 migrations.upgrade_state(state)
                 records.migrate()
-        except OperationalError as error:
+        except DBAPIError as error:
             raise StoreError(f"cannot use PostgreSQL: {str(error.orig).splitlines()[0]}") from None
         except migrations.NewerFormat as error:
             raise StoreError(f"the cluster's data {error}") from None
+        if not to_move and is_unfinished(state):
+            # Figures would be short, and the move would overwrite any state made meanwhile.
+            raise StoreError("a move into the cluster has not finished: run `prefixwatch move`")
         yield Store(records, state, stack.enter_context(closing(PostgresLeases(state))))
-
-
-def _engine(url: str) -> Engine:
-    try:
-        parsed = make_url(url).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        raise StoreError(
-            "`postgres_url` must read like postgresql://user:password@host/name"
-        ) from None
-    options = {name: value for name, value in _KEEP_ALIVE.items() if name not in parsed.query}
-    return create_engine(parsed, pool_pre_ping=True, connect_args=options)

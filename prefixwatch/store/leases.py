@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from itertools import count
 from typing import Protocol
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Engine, cast, func, select
@@ -16,12 +17,18 @@ class Leases(Protocol):
         The number changes whenever the job may have been in other hands since the last call.
         """
 
+    def release(self, job: str) -> None:
+        """Let another process take the job."""
+
 
 class SoleHolder:
     """A data folder is held by one process, so every job is its own."""
 
     def term(self, job: str) -> int | None:
         return 0
+
+    def release(self, job: str) -> None:
+        pass
 
 
 class PostgresLeases:
@@ -30,8 +37,8 @@ class PostgresLeases:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._connection: Connection | None = None
-        self._held: set[str] = set()
-        self._term = 0
+        self._held: dict[str, int] = {}
+        self._terms = count()
         self._lock = threading.Lock()
 
     def term(self, job: str) -> int | None:
@@ -42,8 +49,16 @@ class PostgresLeases:
                 self.close()  # The locks went with the connection.
                 return self._take(job)
 
+    def release(self, job: str) -> None:
+        with self._lock:
+            if self._connection is not None and self._held.pop(job, None) is not None:
+                try:
+                    self._connection.scalar(select(func.pg_advisory_unlock(lock_number(job))))
+                except DBAPIError:
+                    self.close()
+
     def close(self) -> None:
-        connection, self._connection, self._held = self._connection, None, set()
+        connection, self._connection, self._held = self._connection, None, {}
         if connection is not None:
             with suppress(DBAPIError):
                 connection.invalidate()  # Back in the pool, it would keep its locks.
@@ -54,12 +69,11 @@ class PostgresLeases:
             self._connection = self._engine.connect().execution_options(
                 isolation_level="AUTOCOMMIT"
             )
-            self._term += 1
         if job in self._held:
             self._connection.scalar(select(1))
         elif self._connection.scalar(select(func.pg_try_advisory_lock(lock_number(job)))):
-            self._held.add(job)
-        return self._term if job in self._held else None
+            self._held[job] = next(self._terms)
+        return self._held.get(job)
 
 
 def lock_number(name: str) -> ColumnElement[int]:

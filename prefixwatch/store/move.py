@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from sqlalchemy import Table, func, select
+from sqlalchemy import Engine, Table, func, select
 
 from prefixwatch.core.discovery import modules_of
 from prefixwatch.store import Store
@@ -19,7 +19,7 @@ _UNDER_WAY = "move"
 def copy_store(source: Store, target: Store, on_table: Callable[[str, int], None]) -> None:
     """The target must be new. A copy that was cut short can be run again."""
     modules_of("prefixwatch.store.tables")
-    if not read_cursors(target.state, [_UNDER_WAY]):
+    if not is_unfinished(target.state):
         _check_is_new(target)
         write_cursors(target.state, {_UNDER_WAY: "started"})
     for table in RECORDS.sorted_tables:
@@ -32,6 +32,10 @@ def copy_store(source: Store, target: Store, on_table: Callable[[str, int], None
             raise StoreError(f"the cluster holds fewer rows of `{table.name}` than were sent to it")
         on_table(table.name, count)
     _copy_state(source, target)
+
+
+def is_unfinished(state: Engine) -> bool:
+    return bool(read_cursors(state, [_UNDER_WAY]))
 
 
 def _steps(database: Database, table: Table) -> Iterator[tuple[int, int]]:

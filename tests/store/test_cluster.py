@@ -4,26 +4,40 @@ from random import Random
 import clickhouse_connect
 import httpx
 import msgspec
+import psycopg
 import pytest
+from clickhouse_connect.driver.exceptions import DatabaseError
 from sqlalchemy import select
 
 from prefixwatch import migrations
 from prefixwatch.core.discovery import modules_of
-from prefixwatch.service.connection import in_process
+from prefixwatch.service.connection import ApiError, in_process
+from prefixwatch.service.jobs.alerts import evaluator_of
 from prefixwatch.service.parts import open_service
+from prefixwatch.service.scheduler import _if_held
 from prefixwatch.service.settings import Settings, SettingsError
 from prefixwatch.store.clickhouse import dialect
+from prefixwatch.store.clickhouse.database import ClickHouseDatabase
 from prefixwatch.store.cluster import open_cluster
+from prefixwatch.store.cursors import read_cursors, write_cursors
 from prefixwatch.store.errors import StoreError
 from prefixwatch.store.leases import PostgresLeases
 from prefixwatch.store.move import copy_store
 from prefixwatch.store.tables import RECORDS, key_of
 from tests.analytics.test_analyst import traffic
+from tests.support.alerting import calls
 from tests.support.cluster import clickhouse_over_http
+from tests.support.loopback import Answer, loopback
 from tests.support.processes import served, wait_for
-from tests.support.records import iso, record, send
+from tests.support.records import at, iso, record, send, total
 
 OUTCOMES = [{"task": f"task{n}", "success": n % 3 > 0, "time": iso(n)} for n in range(8)]
+
+
+@pytest.fixture
+def service_on_cluster(clock, cluster):
+    with open_service(Settings(cluster), clock=clock) as service, in_process(service) as api:
+        yield service, api
 
 
 def answers(api):
@@ -114,3 +128,120 @@ def test_replicas_share_records_and_one_takes_over_analysis(cluster, tmp_path):
 def test_one_url_without_the_other_is_refused():
     with pytest.raises(SettingsError, match="both"):
         Settings({"postgres_url": "postgresql://127.0.0.1/none"})
+
+
+def test_a_replica_that_loses_its_lease_in_mid_pass_loses_no_record(clock, cluster, monkeypatch):
+    with (
+        open_service(Settings(cluster), clock=clock) as old,
+        open_service(Settings(cluster), clock=clock) as new,
+        in_process(new) as api,
+    ):
+        advance = old.analyst._judge.advance
+
+        def overtaken(*arguments):
+            monkeypatch.setattr(old.analyst._judge, "advance", advance)
+            old.store.leases.close()
+            send(api, [record(1)])
+            assert total(api)["requests"] == 2
+            new.store.leases.close()
+            return advance(*arguments)
+
+        monkeypatch.setattr(old.analyst._judge, "advance", overtaken)
+        send(api, [record(0)])
+        old.analyst.catch_up()
+        assert total(api)["requests"] == 2
+
+
+def test_a_replica_that_cannot_reach_clickhouse_gives_up_the_job(cluster):
+    def cut_off():
+        raise StoreError("ClickHouse is not answering")
+
+    with open_cluster(*cluster.values()) as store, closing(PostgresLeases(store.state)) as other:
+        first, kept = store.leases.term("analysis"), store.leases.term("report")
+        _if_held(store.leases, "analysis", cut_off)()
+        assert other.term("analysis") is not None
+        other.release("analysis")
+        assert store.leases.term("analysis") not in (first, None)
+        assert store.leases.term("report") == kept
+
+
+def test_a_label_with_nul_stops_no_alert(clock, cluster):
+    names = ["n\0ul", "n\uffff0ul"]
+    rows = [row | {"template": name} for name in names for row in calls(range(300), lambda t: 0)]
+    with open_service(Settings(cluster), clock=clock) as service, in_process(service) as api:
+        send(api, rows)
+        service.analyst.catch_up()
+        for seconds in (300, 360, 420):
+            evaluator_of(service).evaluate(at(seconds))
+        assert {alert["template"] for alert in api.get("/v1/alerts")["alerts"]} == set(names)
+        write_cursors(service.store.state, dict(zip(names, names, strict=True)))
+        assert read_cursors(service.store.state, names) == dict(zip(names, names, strict=True))
+
+
+def test_a_cluster_is_not_served_until_a_move_has_finished(clock, cluster):
+    def cut_short(*_):
+        raise KeyboardInterrupt
+
+    with open_service(Settings({}), clock=clock) as embedded:
+        with open_cluster(*cluster.values()) as target, pytest.raises(KeyboardInterrupt):
+            copy_store(embedded.store, target, cut_short)
+        with pytest.raises(StoreError, match="has not finished"), open_cluster(*cluster.values()):
+            pass
+        with open_cluster(*cluster.values(), to_move=True) as target:
+            copy_store(embedded.store, target, lambda *_: None)
+    with open_cluster(*cluster.values()):
+        pass
+
+
+def test_a_write_that_clickhouse_refuses_gets_a_503(service_on_cluster):
+    service, api = service_on_cluster
+    send(api, [record(0)])
+    service.store.records.run("ALTER TABLE records MODIFY SETTING parts_to_throw_insert = 1")
+    with pytest.raises(ApiError, match=r"^ClickHouse refused: TOO_MANY_PARTS$"):
+        send(api, [record(1)])
+
+
+def test_a_write_waits_for_the_quorum_of_the_one_before(service_on_cluster, monkeypatch):
+    service, api = service_on_cluster
+    insert = service.store.records.client.insert_arrow
+    refusals = [DatabaseError("busy", code=286, name="UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE")] * 2
+
+    def busy(*arguments):
+        if refusals:
+            raise refusals.pop()
+        return insert(*arguments)
+
+    monkeypatch.setattr(service.store.records.client, "insert_arrow", busy)
+    assert send(api, [record(0)]).accepted == total(api)["requests"] == 1
+
+
+def test_an_https_url_sends_nothing_in_the_clear():
+    with loopback(lambda _: Answer(status=500)) as server, pytest.raises(StoreError):
+        ClickHouseDatabase(
+            server.url.replace("http://", "https://user:secret@") + "?connect_timeout=1"
+        )
+    assert server.received == []
+
+
+@pytest.mark.parametrize(
+    ("clickhouse", "state", "problem"),
+    [
+        ("user:secret@127.0.0.1:1", "postgresql://127.0.0.1:1/none", "must read like"),
+        ("chdb://memory", "postgresql://user:a@secret@127.0.0.1:1/none", "%40"),
+    ],
+)
+def test_a_malformed_url_is_refused_without_its_password(clickhouse, state, problem):
+    with pytest.raises(StoreError, match=problem) as raised, open_cluster(clickhouse, state):
+        pass
+    assert "secret" not in str(raised.value)
+
+
+def test_a_role_that_may_not_create_tables_is_told_so(cluster):
+    url = cluster["postgres_url"]
+    with psycopg.connect(url) as admin:
+        admin.execute("CREATE ROLE guest LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    with (
+        pytest.raises(StoreError, match="permission denied"),
+        open_cluster(cluster["clickhouse_url"], url.replace("test@", "guest@")),
+    ):
+        pass

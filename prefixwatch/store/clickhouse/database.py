@@ -1,13 +1,16 @@
 """The column store on a ClickHouse server, or on its embedded engine, chDB."""
 
+import logging
+import random
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import clickhouse_connect
 import pyarrow as pa
-from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+from clickhouse_connect.driver.exceptions import ClickHouseError, DatabaseError
 from sqlalchemy import (
     ClauseElement,
     ColumnElement,
@@ -24,6 +27,8 @@ from prefixwatch.store.clickhouse import dialect
 from prefixwatch.store.clickhouse.dialect import DELETED, SERVER_TIME, VERSION, on_cluster
 from prefixwatch.store.errors import StoreError
 from prefixwatch.store.tables import key_of
+
+log = logging.getLogger("prefixwatch")
 
 _DIALECT = dialect.ClickHouseDialect()
 
@@ -47,6 +52,10 @@ _REPLICATED = {
     "insert_quorum_parallel": 0,
     "select_sequential_consistency": 1,
 }
+# At that price, a table refuses a write while another is under way, and a replica that lags
+# refuses a read. Both pass in a moment.
+_NOT_YET = ("UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE", "REPLICA_IS_NOT_IN_QUORUM")
+_PATIENCE_SECONDS = 20
 
 
 def _compiled(statement: ClauseElement) -> tuple[str, dict[str, Any]]:
@@ -59,13 +68,19 @@ class ClickHouseDatabase:
     def __init__(self, url: str, cluster: str | None = None) -> None:
         self.cluster = cluster
         settings = QUERY_SETTINGS | (_REPLICATED if cluster else {})
-        is_embedded = url.startswith("chdb:")
-        options: dict[str, Any] = {} if is_embedded else {"autogenerate_session_id": False}
+        scheme = url.partition("://")[0].lower()
+        if scheme not in ("http", "https", "chdb"):
+            raise StoreError("`clickhouse_url` must read like https://user:password@host:8443/name")
+        is_embedded = scheme == "chdb"
+        # The driver ignores the scheme, and would use TLS only on ports 443 and 8443.
+        over_http = {"autogenerate_session_id": False, "secure": scheme == "https"}
+        options: dict[str, Any] = {} if is_embedded else over_http
         try:
             self.client: Any = clickhouse_connect.get_client(dsn=url, settings=settings, **options)
         except (ClickHouseError, ValueError) as error:
             # The driver's own message can hold the URL, and with it the password.
-            raise StoreError(f"cannot connect to ClickHouse ({type(error).__name__})") from None
+            reason = getattr(error, "name", None) or "check the URL, the port and the certificate"
+            raise StoreError(f"cannot connect to ClickHouse: {reason}") from None
         # The embedded engine is one session, which runs one statement at a time.
         self._turn: AbstractContextManager[Any] = (
             threading.RLock() if is_embedded else nullcontext()
@@ -75,34 +90,41 @@ class ClickHouseDatabase:
         """Each step can be run twice, since ClickHouse cannot roll back a half-done upgrade."""
         current = None
         if self.run("EXISTS TABLE alembic_version"):
-            current = self.client.query("SELECT max(version_num) FROM alembic_version").first_row[0]
+            noted = "SELECT max(version_num) FROM alembic_version"
+            current = self.call(lambda client: client.query(noted).first_row[0])
         if migrations.is_behind("records", current):
             script = migrations.upgrade_script("records", current, dialect.register())
             for statement in dialect.statements(script):
                 self.run(statement)
 
-    @contextmanager
-    def connected(self) -> Iterator[Any]:
-        try:
-            with self._turn:
-                yield self.client
-        except OperationalError as error:
-            raise StoreError("ClickHouse is not answering") from error
+    def call(self, use: Callable[[Any], Any]) -> Any:
+        """Have the driver's client do something that is safe to do twice."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                with self._turn:
+                    return use(self.client)
+            except DatabaseError as error:
+                if error.name not in _NOT_YET or time.monotonic() > deadline:
+                    # The server's words can quote stored names, which not every caller may read.
+                    log.error("ClickHouse failed: %s", error)
+                    reason = f"refused: {error.name}" if error.name else "is not answering"
+                    raise StoreError(f"ClickHouse {reason}") from error
+            time.sleep(random.uniform(0.01, 0.1))
 
     def run(self, statement: str, values: dict[str, Any] | None = None) -> Any:
-        with self.connected() as client:
-            return client.command(on_cluster(statement, self.cluster), values)
+        return self.call(lambda client: client.command(on_cluster(statement, self.cluster), values))
 
     def rows(self, query: SelectBase) -> list[tuple[Any, ...]]:
         binary = dict.fromkeys(_binary_columns(query), "bytes")
-        with self.connected() as client:
-            return list(
-                map(tuple, client.query(*_compiled(query), column_formats=binary).result_rows)
-            )
+        sql, values = _compiled(query)
+        rows = self.call(
+            lambda client: client.query(sql, values, column_formats=binary).result_rows
+        )
+        return list(map(tuple, rows))
 
     def arrow(self, query: SelectBase) -> pa.Table:
-        with self.connected() as client:
-            rows = client.query_arrow(*_compiled(query), use_strings=False)
+        rows = self.call(lambda client: client.query_arrow(*_compiled(query), use_strings=False))
         # ClickHouse has one type for text and bytes.
         binary, names = _binary_columns(query), list(query.selected_columns.keys())
         columns = [
@@ -175,8 +197,8 @@ class ClickHouseWriter:
     def _insert(self, table: Table, rows: pa.Table, version: int) -> None:
         if rows.num_rows:
             versions = pa.repeat(pa.scalar(version, pa.uint64()), rows.num_rows)
-            with self._database.connected() as client:
-                client.insert_arrow(table.name, rows.append_column(VERSION, versions))
+            versioned = rows.append_column(VERSION, versions)
+            self._database.call(lambda client: client.insert_arrow(table.name, versioned))
 
     def _insert_from(self, table: Table, rows: SelectBase, version: int, *, deleted: bool) -> None:
         source = rows.subquery()
