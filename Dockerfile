@@ -16,6 +16,6 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8640
 HEALTHCHECK --start-period=60s \
-    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8640/healthz')"]
+    CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8640/healthz')"]
 ENTRYPOINT ["prefixwatch"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -12,6 +12,7 @@ services:
       # Each is passed on from your shell or .env, if it is set there.
       - PREFIXWATCH_ADMIN_TOKEN
       - PREFIXWATCH_HASH_KEY
+      - PREFIXWATCH_PUBLIC_URL
       - PREFIXWATCH_RETENTION
       - PREFIXWATCH_SLACK_URL
     volumes:

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -10,6 +12,7 @@ from typer.main import get_command
 from prefixwatch.cli import create_cli
 from prefixwatch.service.settings import Section, Settings
 from tests.support.asgi import client_of
+from tests.support.loopback import loopback
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE, COMPOSE, MANIFEST = (
@@ -39,6 +42,14 @@ def test_the_probes_need_no_token(service):
     with client_of(service, "http://pod.example:8640", needs_tokens=True) as client:
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
             assert client.get(CONTAINER[probe]["httpGet"]["path"]).status_code == 200
+
+
+def test_the_health_check_ignores_the_proxy_that_docker_may_set():
+    _, *arguments = json.loads(instruction("    CMD").replace("http://127.0.0.1:8640", "{url}"))
+    with loopback() as service, loopback() as proxy:
+        command = [each.replace("{url}", service.url) for each in arguments]
+        subprocess.run([sys.executable, *command], env={"http_proxy": proxy.url}, check=True)
+    assert [request.path for request in service.received] == ["/healthz"]
 
 
 def test_every_variable_that_they_name_is_a_setting():
