@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -124,13 +125,15 @@ def test_litellm_follows_the_options_given_last(litellm, records):
 
     async def ask(url):
         messages = [{"role": "system", "content": system}, *said("Hi")]
-        await litellm.acompletion(f"anthropic/{CLAUDE}", messages, api_base=url, api_key="dummy")
+        call = partial(litellm.acompletion, f"anthropic/{CLAUDE}", api_base=url, api_key="dummy")
+        await call(messages=messages)
         await until(records, 1)
+        await call(said("By position, which is only recorded"))
+        await until(records, 2)
 
     with loopback(reply_to) as provider:
         asyncio.run(ask(provider.url))
-    [row] = records()
-    assert "relocate" in row["fixes"]
+    assert ["relocate" in row.get("fixes", ()) for row in records()] == [True, False]
 
 
 @pytest.mark.parametrize("flags", [[], ["--optimize"]])

@@ -59,6 +59,8 @@ class LiteLLMOptimizer(LiteLLMCallback):
         # LiteLLM hands some calls on to itself in another format.
         if wire is None or logged is None or _REWRITE in logged or is_off() or not self._hook:
             return None
+        if "messages" not in kwargs:  # A hook cannot replace an argument given by position.
+            return None
         with _fixing:
             original = {name: kwargs[name] for name in _PROMPT if kwargs.get(name) is not None}
             logged.pop(FIXES, None)
@@ -67,7 +69,7 @@ class LiteLLMOptimizer(LiteLLMCallback):
                 logged[_REWRITE] = _Pending(refused, original)
                 return None
             model, host = litellm.get_llm_provider(
-                kwargs["model"], kwargs.get("custom_llm_provider")
+                kwargs.get("model") or logged["model"], kwargs.get("custom_llm_provider")
             )[:2]
             provider = "litellm" if host in _TAKE_MARKERS else None
             target = Target(
