@@ -133,9 +133,13 @@ def _fall_limit(look: Look, gauge: Gauge) -> float | None:
     if "hit_rate" in look.standing.suspected:
         return None
     usual = _usual(gauge)
-    if low and usual is not None:
-        usual = None if low.level is None else min(usual, low.level)
-    return None if usual is None else usual - limits.hit_rate_fall
+    if usual is None or low is None:
+        return None if usual is None else usual - limits.hit_rate_fall
+    if low.level is None:
+        return None
+    # Calls that often miss do so in runs, as in a lull, so the fall must be more than such luck.
+    level = min(usual, low.level)
+    return level - max(limits.hit_rate_fall, SURE * sqrt(level * (1 - level) / gauge.enough))
 
 
 def _cost_limit(look: Look, gauge: Gauge) -> float | None:
@@ -271,7 +275,7 @@ class SourceSilent:
         round_the_clock = all(map(was_busy, range(stopped - DAY, stopped, HOUR)))
         a_week_ago = [hour - MEMORY for hour in gap if hour - MEMORY >= calls.ladder.horizon]
         at_this_hour = all(was_busy(hour - DAY) for hour in gap) and all(map(was_busy, a_week_ago))
-        if round_the_clock or at_this_hour:
+        if (round_the_clock or at_this_hour) and look.now - last > _harmless_pause(calls, was_busy):
             return Sign((look.now - last) / MINUTE, minutes, last)
         return None
 
@@ -281,6 +285,22 @@ class SourceSilent:
 
     def latest(self, look: Look, breach: Breach) -> float | None:
         return None
+
+
+def _harmless_pause(calls: View, was_busy: Callable[[int], bool]) -> int:
+    """Calls that come in bursts leave pauses even in busy hours.
+
+    Rollups show only the pauses that span the turn of an hour, so these are the sample.
+    """
+    ends = calls.series.lasts[calls.start : calls.end]
+    starts = calls.series.firsts[calls.start + 1 : calls.end]
+    pauses = sorted(
+        start - end
+        for end, start in zip(ends, starts, strict=False)
+        if start // HOUR > end // HOUR and start - end <= HOUR and was_busy(end - end % HOUR)
+    )
+    # Where pauses are mostly short, the longest was an outage, and must not hide the next.
+    return min(2 * pauses[-1], 20 * pauses[len(pauses) // 2]) if pauses else 0
 
 
 TEMPLATE_RULES: dict[RuleName, Rule] = {

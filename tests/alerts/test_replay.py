@@ -86,6 +86,26 @@ def tasks(api, cost, success, **fields):
     return [rule for rule, _, _ in replayed(api, rows)]
 
 
+def test_one_outage_does_not_hide_the_next(api):
+    times = [t for t in range(0, 3 * DAY, 60) if not 0 < t - 30 * HOUR - 1500 < 3000]
+    rows = [*calls(times, lambda t: 1, source="app"), record(4 * DAY, source="batch")]
+    fired = [time for _, state, time in replayed(api, rows) if state == "firing"]
+    assert round((fired[-1] - 3 * DAY) / 60) == 30
+
+
+def test_a_pause_between_bursts_is_no_silence(api):
+    starts = (hour * HOUR + minute * 60 for hour in range(40) for minute in (10, 40))
+    times = [start + step for start in starts for step in range(25)]
+    times = [time + 300 * (time > 30 * HOUR + 1200) for time in times]
+    assert replayed(api, calls(times, lambda t: 1, source="batch")) == []
+
+
+@pytest.mark.parametrize(("usual", "falls"), [(0.2, False), (0.65, True)])
+def test_a_low_template_alerts_again_only_for_a_fall_beyond_luck(api, usual, falls):
+    rows = calls(arrivals(60, 3), lambda t: usual * (not 2 * DAY < t < 2 * DAY + HOUR))
+    assert ("hit_rate_fall" in [rule for rule, *_ in replayed(api, rows)]) == falls
+
+
 def test_a_rise_in_cost_per_success_fires(api):
     assert tasks(api, lambda t: 500 if t < DAY else 3000, lambda n: True) == ["cost_per_success"]
 
