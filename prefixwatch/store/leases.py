@@ -1,7 +1,9 @@
 """Decides which replica does each job."""
 
 import threading
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from typing import Protocol
 
@@ -20,15 +22,24 @@ class Leases(Protocol):
     def release(self, job: str) -> None:
         """Let another process take the job."""
 
+    def alone(self, work: str) -> AbstractContextManager[object]:
+        """Wait until no other thread or process is inside, for work that any of them may do."""
+
 
 class SoleHolder:
     """A data folder is held by one process, so every job is its own."""
+
+    def __init__(self) -> None:
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def term(self, job: str) -> int | None:
         return 0
 
     def release(self, job: str) -> None:
         pass
+
+    def alone(self, work: str) -> AbstractContextManager[object]:
+        return self._locks[work]
 
 
 class PostgresLeases:
@@ -56,6 +67,12 @@ class PostgresLeases:
                     self._connection.scalar(select(func.pg_advisory_unlock(lock_number(job))))
                 except DBAPIError:
                     self.close()
+
+    @contextmanager
+    def alone(self, work: str) -> Iterator[None]:
+        with self._engine.begin() as connection:
+            connection.execute(select(func.pg_advisory_xact_lock(lock_number(work))))
+            yield
 
     def close(self) -> None:
         connection, self._connection, self._held = self._connection, None, {}

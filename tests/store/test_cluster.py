@@ -1,4 +1,5 @@
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from random import Random
 
 import clickhouse_connect
@@ -26,6 +27,7 @@ from prefixwatch.store.move import copy_store
 from prefixwatch.store.tables import RECORDS, key_of
 from tests.analytics.test_analyst import traffic
 from tests.support.alerting import calls
+from tests.support.buckets import bucket, line, put
 from tests.support.cluster import clickhouse_over_http
 from tests.support.loopback import Answer, loopback
 from tests.support.processes import served, wait_for
@@ -89,6 +91,18 @@ def test_a_job_has_one_holder_until_that_one_is_gone(cluster):
         store.leases.close()
         assert wait_for(lambda: other.term("alerts"))
         assert store.leases.term("alerts") is None
+
+
+def test_two_replicas_take_buckets_at_once_and_lose_none(clock, cluster):
+    def add(api, hours):
+        for hour in hours:
+            put(api, bucket(hour, line(uncached=1000)))
+
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        services = [stack.enter_context(open_service(Settings(cluster), clock=clock)) for _ in "ab"]
+        apis = [stack.enter_context(in_process(service)) for service in services]
+        list(pool.map(add, apis, (range(4), range(4, 8))))
+        assert total(apis[0])["uncached"] == 8000
 
 
 def test_a_moved_store_gives_the_same_answers_and_goes_on(clock, cluster):

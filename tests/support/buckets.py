@@ -1,7 +1,7 @@
 """Builds buckets around the day of `START`."""
 
 from prefixwatch.core.clock import DAY, HOUR, to_datetime
-from tests.support.records import MODEL, START
+from tests.support.records import MODEL, START, send
 
 MIDNIGHT = START - START % DAY
 
@@ -19,3 +19,7 @@ def bucket(hour, *lines, hours=1, provider="anthropic", report="usage", reader="
 def exported(*lines, day=0, **fields):
     """A whole day, as a file gives it."""
     return bucket(24 * day, *lines, hours=24, reader="", **fields)
+
+
+def put(api, *buckets):
+    return send(api, buckets, "buckets")

@@ -1,6 +1,5 @@
 """Stores buckets, and keeps what is derived from them in step."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -32,7 +31,7 @@ class BucketBook:
     ) -> None:
         self._database = store.records
         self._judge = BucketJudge(own_rates, labels)
-        self._lock = threading.Lock()
+        self._leases = store.leases
         versions = version("prefixwatch"), version("genai-prices")
         basis = xxh3_64_hexdigest(repr((versions, own_rates, labels)).encode())
         if read_cursors(store.state, [_BASIS]).get(_BASIS) != basis:
@@ -60,7 +59,7 @@ class BucketBook:
     def _derive(
         self, provider: str, report: str, since: int, until: int, given: Sequence[Revision]
     ) -> int:
-        with self._lock, self._database.writing() as writer:
+        with self._leases.alone("buckets"), self._database.writing() as writer:
             latest = latest_revisions(self._database, provider, report, since, until)
             changes = revise(latest, given)
             # Without a transaction, a repeat may be of a bucket whose rows were lost in a crash.
