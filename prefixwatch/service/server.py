@@ -13,7 +13,7 @@ from prefixwatch.service.access.keyring import new_secret
 from prefixwatch.service.address import Address, announced
 from prefixwatch.service.app import create_app
 from prefixwatch.service.dashboard import mount_dashboard
-from prefixwatch.service.parts import open_service
+from prefixwatch.service.parts import Service, open_service
 from prefixwatch.service.scheduler import running_jobs
 from prefixwatch.service.settings import Settings, SettingsError
 from prefixwatch.service.settings.access import Access
@@ -56,7 +56,18 @@ def serve(
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
                 on_ready(address.url)
-                uvicorn.Server(config).run([listener])
+                _Server(config, service).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        # The event loop waits for its threads, and a read may be waiting in one for analysis.
+        self._service.analyst.close()
 
 
 def _local_url(bound: str, port: int) -> str:
