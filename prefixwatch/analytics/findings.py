@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Subquery, func, select
 
+from prefixwatch.analytics.fixes.results import has_fix
 from prefixwatch.analytics.metrics import input_cost, writes_in_vain
 from prefixwatch.analytics.prices import PICODOLLARS
 from prefixwatch.analytics.remedies import remedy
-from prefixwatch.analytics.rollups import MISS_TOTALS, NEVER, TIMES, Measures
+from prefixwatch.analytics.rollups import MISS_TOTALS, NEVER, TIMES, Measures, when
 from prefixwatch.analytics.selection import Grouping, Selection
 from prefixwatch.analytics.sums import call_sums, rolled_up
 from prefixwatch.core.causes import TITLES, Cause
 from prefixwatch.core.clock import DAY, HOUR, to_datetime
+from prefixwatch.core.plan import HOLDOUT
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import exact_sum, tag_value
 from prefixwatch.store.tables.verdicts import hourly, miss_hourly, misses, verdicts
@@ -73,7 +75,7 @@ class _Traffic(NamedTuple):
 def findings(database: Database, selection: Selection, now: int) -> list[Finding]:
     """Dearest first."""
     sums = call_sums(database, selection, Grouping(("template",)), now, _SUMS)
-    missed = rolled_up(selection, miss_hourly, misses, MISS_TOTALS, "cause", "place")
+    missed = rolled_up(selection, miss_hourly, misses, MISS_TOTALS, "cause", "place", "fixes")
     called = rolled_up(selection, hourly, verdicts, TIMES, "source")
     traffic = _traffic(database, called)
 
@@ -117,11 +119,14 @@ def _traffic(database: Database, called: Subquery) -> dict[str, _Traffic]:
 
 
 def _by_cause(database: Database, missed: Subquery) -> Iterator[tuple[str, Cause, _Total]]:
+    # Held-out calls go on missing on purpose, so they do not keep a finding ongoing.
+    last_time = when(~has_fix(missed, HOLDOUT), missed.c.last_time).label("last_time")
+    rows = select(*(c for c in missed.c if c.name != "last_time"), last_time).subquery("counted")
     places = defaultdict(list)
-    for template, cause, place, *totals in _totals(
-        database, missed, MISS_TOTALS, "template", "cause", "place"
+    for template, cause, place, first, last, *counts in _totals(
+        database, rows, MISS_TOTALS, "template", "cause", "place"
     ):
-        places[template, cause].append(_Total(place, *map(int, totals)))
+        places[template, cause].append(_Total(place, first, max(first, last), *map(int, counts)))
     for (template, cause), totals in places.items():
         yield template, Cause(cause), _combined(totals)
 

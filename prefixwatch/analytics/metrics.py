@@ -53,6 +53,10 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
 
     paid = input_cost(sums)
     successes = sums["tasks_succeeded"] if sums["decided_priced_requests"] else 0
+    # Misses are found only in records that report their reads.
+    recoverable = sums["lost_cost"] + sums["one_shot_cost"] * writes_in_vain(sums)
+    is_diagnosed = has_records and (sums["reported_input"] or recoverable or not tokens)
+    reachable = ratio(sums["cache_read"] + sums["lost_tokens"], sums["reported_input"])
     return Metrics(
         basis="records" if not sums["polled_lines"] else "both" if has_records else "buckets",
         requests=None if sums["uncounted_lines"] and not sums["requests"] else sums["requests"],
@@ -80,8 +84,8 @@ def metrics_of(sums: Mapping[str, int]) -> Metrics:
         tasks_failed=sums["tasks_failed"],
         tasks_unknown=sums["tasks_unknown"],
         cost_per_success=ratio(sums["decided_cost"], successes * PICODOLLARS),
-        reachable_hit_rate=ratio(sums["cache_read"] + sums["lost_tokens"], sums["reported_input"]),
-        recoverable_cost=dollars(sums["lost_cost"] + sums["one_shot_cost"] * writes_in_vain(sums)),
+        reachable_hit_rate=reachable if is_diagnosed else None,
+        recoverable_cost=dollars(recoverable) if is_diagnosed else None,
         break_even_hit_rate=ratio(
             sums["input_premium"], sums["input_premium"] + sums["input_discount"]
         ),

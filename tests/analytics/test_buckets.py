@@ -9,14 +9,10 @@ from prefixwatch.service.connection import in_process
 from prefixwatch.service.parts import open_service
 from prefixwatch.service.settings import Settings
 from prefixwatch.store.buckets import revision_of
-from tests.support.buckets import bucket, exported, line
+from tests.support.buckets import bucket, exported, line, put
 from tests.support.records import MODEL, record, send, total
 
 DAY_SECONDS = 86_400
-
-
-def put(api, *buckets):
-    return send(api, buckets, "buckets")
 
 
 def rows(api, **params):
@@ -31,7 +27,7 @@ def test_buckets_alone_give_hit_rate_and_cost_and_leave_the_rest_unknown(api):
     assert row["cost"] == pytest.approx(3 + 1.8 + 7.5 + 6 + 1.5)
     assert row["saved"] == pytest.approx(30 - 18.3)
     unknown = ("requests", "wasted_writes", "wasted_write_cost", "prefix_stability")
-    assert [row[name] for name in unknown] == [None] * 4
+    assert {row[name] for name in (*unknown, "reachable_hit_rate", "recoverable_cost")} == {None}
     assert list(rows(api, by="day", timezone="Pacific/Honolulu")) == ["2026-09-06"]
     assert list(rows(api, by="task")) == [None]
 

@@ -31,6 +31,7 @@ def test_metrics_are_ratios_of_sums(api):
 def test_no_reported_reads_is_no_hit_rate(api):
     send(api, [record(cache_read=None)])
     assert by(api, "template", "hit_rate") == {"unlabelled/claude-sonnet-4-6": None}
+    assert api.get("/v1/stats")["total"]["recoverable_cost"] is None
 
 
 def test_the_worst_template_comes_first(api):

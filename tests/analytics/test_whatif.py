@@ -88,6 +88,12 @@ def test_an_unpriced_model_gets_hit_rates_and_no_recommendation(api):
     assert (row["recommended"], scenarios["As sent"]["input_cost"]) == (None, None)
 
 
+def test_unreported_reads_are_not_replayed_as_misses(api):
+    send(api, [record(n, uncached=5000, cache_read=None) for n in range(3)])
+    row, scenarios = whatif(api)
+    assert (row["recommended"], row["reported"]["hit_rate"], scenarios) == (None, None, {})
+
+
 @pytest.mark.parametrize("ttl", ["soon", "0s"])
 def test_a_bad_length_is_refused(api, ttl):
     with pytest.raises(ApiError):

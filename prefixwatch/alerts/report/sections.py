@@ -61,10 +61,12 @@ def _movers(report: Json) -> Iterator[Section]:
 def _findings(report: Json) -> Iterator[Section]:
     def item(finding: Json) -> Item:
         what = f"{finding['title']}: {finding['where']}."
-        return Item(finding["template"], money(finding["lost_cost"]), [what, finding["fix"]])
+        fix = finding["fix"].replace("`", "")  # A report is plain text.
+        return Item(finding["template"], money(finding["lost_cost"]), [what, fix])
 
     if report["findings"]:
-        yield Section("Dearest findings", items=[*map(item, report["findings"])])
+        note = "Each cost is modelled: what the missed tokens cost above the read rate."
+        yield Section("Dearest findings", items=[*map(item, report["findings"])], note=note)
     elif report["has_usage"] and report["total"]["basis"] != "buckets":
         yield Section("Findings", lines=["No avoidable cache misses were found."])
 

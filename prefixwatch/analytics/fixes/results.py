@@ -6,7 +6,18 @@ from math import hypot, sqrt
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Double, Table, case, cast, func, or_, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    FromClause,
+    Table,
+    case,
+    cast,
+    func,
+    or_,
+    select,
+    union_all,
+)
 
 from prefixwatch.analytics.metrics import input_cost, metrics_of, ratio
 from prefixwatch.analytics.prices import PICODOLLARS
@@ -58,7 +69,7 @@ class _Spread(NamedTuple):
     """Prefixes that recur in it expire between uses. In the whole traffic they might not."""
 
 
-def has_fix(table: Table, name: str) -> ColumnElement[bool]:
+def has_fix(table: FromClause, name: str) -> ColumnElement[bool]:
     return table.c.fixes.like(f'%"{name}"%')
 
 

@@ -53,9 +53,20 @@ def whatif(database: Database, selection: Selection, prices: Prices, question: Q
 
 def compare(window: Window, prices: Prices, question: Question) -> Json:
     steps = steps_of(window.calls, prices)
+    is_priced = any(step.rates for step in steps)
+    compared = [step.predicted for step in steps if step.call.cache_read is not None]
+    agreement = ratio(sum(compared), len(compared))
+    facts = {
+        "window": window.described(),
+        "basis": basis_of(steps),
+        "agreement": agreement,
+        "reported": _figures(reported(steps), is_priced) | ({} if compared else {"hit_rate": None}),
+    }
+    if not compared and facts["basis"] == "counts":
+        note = "These calls have neither cache reads nor fingerprints, so they cannot be replayed."
+        return facts | {"recommended": None, "saving": None, "scenarios": [], "notes": [note]}
     rules = main_rules(steps)
     bills = _bills(steps, rules, question)
-    is_priced = any(step.rates for step in steps)
     as_sent = bills[Scenario()]
     # An automatic cache cannot be turned off, and no provider sells a TTL of the user's choosing.
     possible = [s for s in bills if not s.lifetime and (rules.max_markers or s.markers != "none")]
@@ -74,13 +85,7 @@ def compare(window: Window, prices: Prices, question: Question) -> Json:
         }
         for scenario, bill in sorted(bills.items(), key=lambda pair: pair[1].cost)
     }
-    compared = [step.predicted for step in steps if step.call.cache_read is not None]
-    agreement = ratio(sum(compared), len(compared))
-    return {
-        "window": window.described(),
-        "basis": basis_of(steps),
-        "agreement": agreement,
-        "reported": _figures(reported(steps), is_priced) | ({} if compared else {"hit_rate": None}),
+    return facts | {
         "recommended": rows[best]["name"] if is_priced else None,
         "saving": rows[best]["saving"],
         "scenarios": list(rows.values()),

@@ -8,6 +8,7 @@ from prefixwatch.analytics.metrics import ratio
 from prefixwatch.analytics.whatif.window import Window
 from prefixwatch.core.cache_model import prefixes_of
 from prefixwatch.core.fingerprint import HASH_BYTES, STARTS_MESSAGE, Fingerprint, unpack
+from prefixwatch.core.plan import HOLDOUT
 from prefixwatch.core.prompt import Kind
 from prefixwatch.core.usage import Json
 
@@ -20,7 +21,9 @@ _RUN = 3
 
 
 def prompt_map(window: Window) -> Json:
-    known = [(call, unpack(call.fingerprint)) for call in window.calls if call.fingerprint]
+    # Held-out calls are left unfixed on purpose.
+    calls = [call for call in window.calls if f'"{HOLDOUT}"' not in (call.fixes or "")]
+    known = [(call, unpack(call.fingerprint)) for call in calls if call.fingerprint]
     known = [(call, fingerprint) for call, fingerprint in known if fingerprint.kinds]
     answer: Json = {"window": window.described(), "compared": 0, "parts": [], "break": None}
     if not known:

@@ -103,6 +103,15 @@ def test_the_measured_saving_brackets_the_true_one(api, monkeypatch, records):
     assert result["without"]["hit_rate"] < 0.05 < 0.85 < result["fixed"]["hit_rate"]
 
 
+def test_held_out_calls_do_not_keep_a_fixed_fault_alive(api):
+    broken = chats(with_clock, 60, marked=True)
+    send(api, recorded(broken[:50], template="support"))
+    send(api, arm(broken[50:], "holdout"))
+    send(api, arm([(t + 1, b) for t, b in chats(static, 60, marked=True)[50:]], "treated"))
+    ongoing = {each["cause"]: each["ongoing"] for each in api.get("/v1/findings")["findings"]}
+    assert ongoing["volatile_system"] is False
+
+
 def test_a_holdout_that_goes_cold_claims_no_saving(api):
     send(api, arm(chats(static, apart=900, marked=True), "holdout"))
     send(api, arm([(t + 1, b) for t, b in chats(static, 90, marked=True)], "split", "treated"))
