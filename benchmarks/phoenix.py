@@ -82,21 +82,25 @@ def started(command, port, **environment):
             process.wait(120)
 
 
-def measure(command, port, data, stored, bodies, **environment):
+def measure(command, port, data, stored, rounds, **environment):
+    """The first round meets a service that has just started, and the second a warm one."""
+    paces = []
     with started(command, port, **environment) as (client, ready, memory):
-        start = time.perf_counter()
-        for body in bodies:
-            headers = {"content-type": "application/x-protobuf"}
-            while client.post("/v1/traces", content=body, headers=headers).status_code == 503:
-                time.sleep(0.5)
-        wait_for(lambda: stored(client) == SPANS, 3600)
-        pace = SPANS / (time.perf_counter() - start)
+        for number, bodies in enumerate(rounds, 1):
+            start = time.perf_counter()
+            for body in bodies:
+                headers = {"content-type": "application/x-protobuf"}
+                while client.post("/v1/traces", content=body, headers=headers).status_code == 503:
+                    time.sleep(0.5)
+            wait_for(lambda count=number * SPANS: stored(client) == count, 3600)
+            paces.append(SPANS / (time.perf_counter() - start))
     size = sum(path.stat().st_size for path in Path(data).rglob("*") if path.is_file())
-    return ready, memory, pace, size / SPANS
+    return ready, memory, *paces, size / (len(rounds) * SPANS)
 
 
 def compare(peer):
-    bodies, port = exports(SPANS), free_port()
+    bodies, port = exports(2 * SPANS), free_port()
+    rounds = bodies[: SPANS // BATCH], bodies[SPANS // BATCH :]
     with TemporaryDirectory() as data, TemporaryDirectory() as its_data:
 
         def our_count(client):
@@ -108,15 +112,21 @@ def compare(peer):
                 return file.execute("SELECT count(*) FROM spans").fetchone()[0]
 
         command = [*COMMAND, "serve", "--port", str(port)]
-        ours = measure(command, port, data, our_count, bodies, PREFIXWATCH_DATA=data)
+        ours = measure(command, port, data, our_count, rounds, PREFIXWATCH_DATA=data)
         settings = {"PHOENIX_WORKING_DIR": its_data, "PHOENIX_HOST": "127.0.0.1"}
         settings |= {
             "PHOENIX_TELEMETRY_ENABLED": "false",
             "PHOENIX_ALLOW_EXTERNAL_RESOURCES": "false",
         }
-        theirs = measure([peer, "serve"], 6006, its_data, its_count, bodies, **settings)
+        theirs = measure([peer, "serve"], 6006, its_data, its_count, rounds, **settings)
     print(f"{'':22}{'Prefixwatch':>12}{'Phoenix':>10}{'ratio':>9}")
-    names = ("Ready, s", "Idle memory, MB", "Spans a second", "Bytes a span")
+    names = (
+        "Ready, s",
+        "Idle memory, MB",
+        "Spans a second, cold",
+        "Spans a second, warm",
+        "Bytes a span",
+    )
     for name, own, other in zip(names, ours, theirs, strict=True):
         print(f"{name:22}{own:12,.1f}{other:10,.1f}{own / other:9.2f}")
 

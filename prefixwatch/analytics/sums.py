@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Subquery, Table, func, select, union_all
+from sqlalchemy import ColumnElement, Subquery, Table, func, null, select, union_all
 from sqlalchemy.sql.visitors import replacement_traverse
 
 from prefixwatch.analytics.rollups import (
@@ -122,17 +122,20 @@ def task_sums(
     keys, result = [joined.c[name] for name in names], joined.c.result
     amounts = exact_sum(joined.c.spent), exact_sum(joined.c.has_price)
     grouped = select(ZERO, result, func.count(), *amounts, *keys).group_by(result, *keys)
-    total = select(ONE, result, func.count(joined.c.task_key.distinct()), *amounts)
-    total = total.add_columns(*map(func.min, keys)).group_by(result)
+    # Grouping is quicker than counting distinct keys. The amounts add up from the groups.
+    each = select(func.max(result).label("ended")).group_by(joined.c.task_key).subquery("each_task")
+    blanks = (null() for _ in (*amounts, *keys))
+    counted = select(ONE, each.c.ended, func.count(), *blanks).group_by(each.c.ended)
     sums: Sums = defaultdict(Counter)
-    for is_total, outcome, count, spent, priced, *key in database.rows(
-        union_all(grouped, total) if keys else total
-    ):
-        group = sums[() if is_total else tuple(key)]
+    total: Counter[str] = Counter()
+    for is_total, outcome, count, spent, priced, *key in database.rows(union_all(grouped, counted)):
+        group = total if is_total else sums[tuple(key)]
         group[_OUTCOMES[outcome]] = count
-        if outcome != _UNKNOWN:
-            group.update(decided_cost=int(spent), decided_priced_requests=int(priced))
-    return sums, sums.pop((), Counter())
+        if outcome != _UNKNOWN and not is_total:
+            for summed in (group, total):
+                summed["decided_cost"] += int(spent)
+                summed["decided_priced_requests"] += int(priced)
+    return sums, total
 
 
 def latest_outcomes() -> Subquery:
@@ -149,5 +152,5 @@ def collect(rows: list[tuple[Any, ...]], names: list[str]) -> Sums:
         group = sums[row[: -len(names)]]
         for name, value in zip(names, row[-len(names) :], strict=True):
             if value:
-                group[name] += int(value)
+                group[name] = group.get(name, 0) + int(value)
     return sums

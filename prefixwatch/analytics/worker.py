@@ -1,6 +1,5 @@
 """Runs the judge in a process of its own, so that analysis never holds the API's GIL."""
 
-import gc
 import multiprocessing
 import signal
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ import pyarrow as pa
 from prefixwatch.analytics.judge import Judge, Judged
 from prefixwatch.analytics.prices import OwnRate
 from prefixwatch.analytics.templates.patterns import Pattern
+from prefixwatch.core.process import collect_garbage_rarely, do_without_pandas
 
 
 class WorkerJudge:
@@ -55,7 +55,8 @@ class WorkerJudge:
 def _serve(pipe: Connection, own_rates: Sequence[OwnRate]) -> None:
     # Ctrl-C reaches the whole process group. This process ends when its pipe is closed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000, 20, 20)  # Verdicts make no cycles.
+    collect_garbage_rarely()
+    do_without_pandas()
     judge = Judge(own_rates)
     try:
         while True:

@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING
 from prefixwatch.cli.plain import COMMANDS
 from prefixwatch.cli.terminal import fail
 from prefixwatch.core.discovery import modules_of
+from prefixwatch.core.process import collect_garbage_rarely, do_without_pandas
 
 if TYPE_CHECKING:
     import typer
+
+_DRAWING = frozenset({"serve", "demo"})
+"""The commands that run the dashboard."""
 
 
 def create_cli() -> "typer.Typer":
@@ -45,14 +49,15 @@ def _run_plain() -> None:
 
 
 def main() -> None:
-    # Libraries and records make many objects and few cycles. Collecting took a fifth of the time.
-    gc.set_threshold(100_000, 20, 20)
+    collect_garbage_rarely()
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if sys.argv[1:] and sys.argv[1] in COMMANDS:
             _run_plain()
         else:
+            if _DRAWING.isdisjoint(sys.argv[1:2]):
+                do_without_pandas()
             create_cli()(prog_name="prefixwatch")
     except ModuleNotFoundError as error:
         if (error.name or "prefixwatch").startswith("prefixwatch"):
