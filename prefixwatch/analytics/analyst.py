@@ -82,7 +82,7 @@ class Analyst:
         """Return once every record that is stored now has its verdict."""
         with self._lock:
             self._has_work = True
-            while self._has_work:
+            while self._has_work and not self._closing.is_set():
                 self._has_work = False
                 for stretch in self._stretches():
                     self._redo(stretch)

@@ -34,7 +34,8 @@ def draw_dearest(view: View, total: Json) -> None:
 
 
 def draw_causes(view: View, found: Sequence[Json], total: Json) -> None:
-    most = max((finding["lost_tokens"] for finding in found), default=0) or 1
+    missing = [finding for finding in found if finding["lost_tokens"]]
+    most = max((finding["lost_tokens"] for finding in missing), default=1)
 
     def missed(tokens: int) -> str:
         return cells.meter([("loss", tokens / most)], compact(tokens))
@@ -45,8 +46,10 @@ def draw_causes(view: View, found: Sequence[Json], total: Json) -> None:
         figure("Cost", "lost_cost", estimated(cents)),
     )
     with card("Missed tokens by cause") as top:
-        if found:
-            Table(view, "causes", found, size=5, sorts=False).draw(columns, top)
+        if missing:
+            Table(view, "causes", missing, size=5, sorts=False).draw(columns, top)
+        elif found:
+            note("None were missed.", "empty")
         else:
             _draw_none(total)
 

@@ -7,7 +7,7 @@ from tests.support.browser import chromium
 
 @pytest.fixture(autouse=True)
 def own_main_module(monkeypatch):
-    """AppTest leaves its script as `__main__`, which a worker spawned later would run."""
+    """AppTest leaves its script as `__main__`, which a process spawned later would run."""
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 

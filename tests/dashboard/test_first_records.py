@@ -47,3 +47,4 @@ def test_an_empty_store_says_how_to_send_a_record_and_names_then_show_as_typed(b
             assert page.locator("#made").count() == 0
         visitor.click(visitor.card("Dearest tasks").locator("tbody a"))
         assert page.locator("h1").inner_text() == NAME
+        assert "ScriptRunContext" not in service.log.read_text()
