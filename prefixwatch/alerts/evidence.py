@@ -9,7 +9,7 @@ from prefixwatch.alerts.series import View
 SURE = 3
 """Standard errors between a ratio and a limit, for the ratio to count as past it."""
 
-_SURE_OF_RECOVERY = 4
+_BEYOND_LUCK = 4
 _LATEST_FEW = 5
 _PLENTY = 1000
 
@@ -75,12 +75,13 @@ class Gauge(NamedTuple):
         bar = min(SURE, 0.7 * sqrt(self.enough))
         return abs(part - limit * whole) >= bar * sqrt(max(squares, 0))
 
-    def breach(self, limit: float, floor: int) -> Window | None:
+    def breach(self, limit: float, floor: int, level: float | None) -> Window | None:
         """The shortest window that is surely past a limit, if the latest calls are too."""
         latest = self.latest(floor)
         if latest is None or not self.is_past(latest.value, limit):
             return None
-        return next((w for w in self.windows(floor) if self.is_surely_past(w, limit)), None)
+        past = (w for w in self.windows(floor) if self.is_surely_past(w, limit))
+        return next((w for w in past if level is None or self._is_beyond_luck(w, level)), None)
 
     def onset(self, breach: Window, limit: float, floor: int) -> tuple[Window, float | None]:
         """The window that fits the change best, and the ratio before it."""
@@ -104,13 +105,14 @@ class Gauge(NamedTuple):
         latest = self.latest(floor)
         if latest is None or self.is_past(latest.value, limit):
             return None
-        noise = sqrt(level * (1 - level)) if self.ratio.bad < 0 else level / 2
         for window in self.windows(floor):
             if self.is_past(window.value, limit):
                 break
-            distance = abs(window.value - level) * sqrt(window.calls)
-            if not self.is_past(window.value, clears_at) and (
-                window.calls >= _PLENTY or distance >= _SURE_OF_RECOVERY * noise
-            ):
+            if not self.is_past(window.value, clears_at) and self._is_beyond_luck(window, level):
                 return window
         return None
+
+    def _is_beyond_luck(self, window: Window, level: float) -> bool:
+        noise = sqrt(level * (1 - level)) if self.ratio.bad < 0 else level / 2
+        distance = abs(window.value - level) * sqrt(window.calls)
+        return window.calls >= _PLENTY or distance >= _BEYOND_LUCK * noise

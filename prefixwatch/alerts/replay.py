@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 
 from prefixwatch.alerts.diagnosis import diagnose
 from prefixwatch.alerts.policy import Limits, Policy
+from prefixwatch.alerts.rules import BURSTY_PATIENCE
 from prefixwatch.alerts.series import MEMORY, Ladder
 from prefixwatch.alerts.state import Alert, Standing
 from prefixwatch.alerts.subjects import Subject, sources, templates
@@ -70,8 +71,8 @@ def _alerts(subject: Subject, limits: Limits, since: int, until: int) -> list[Al
         if is_in_motion(standing, now):
             moments.append(now)
         if upcoming and subject.kind == "source":
-            overdue = subject.calls.lasts[upcoming - 1] + limits.source_silent * MINUTE
-            moments += [overdue] if overdue >= now else []
+            last, wait = subject.calls.lasts[upcoming - 1], limits.source_silent * MINUTE
+            moments += [due for due in (last + wait, last + BURSTY_PATIENCE * wait) if due >= now]
         if not moments or (moment := min(moments)) >= until:
             return standing.alerts
         if upcoming and moment - times[upcoming - 1] > FORGET:

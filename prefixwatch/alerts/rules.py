@@ -14,6 +14,9 @@ from prefixwatch.core.clock import DAY, HOUR, MINUTE
 FRESH = 30 * MINUTE
 """Nothing trips without a call this recent, so old history pages nobody."""
 
+BURSTY_PATIENCE = 3
+"""Times `source_silent`: how long a source may be silent if its calls come in bursts."""
+
 BUCKETS_FRESH = 3 * HOUR
 _CLEARS_ABOVE = 0.05
 _USUAL_NEEDS = 5
@@ -72,12 +75,14 @@ class RatioRule(NamedTuple):
     ratio: Ratio
     limit: Callable[[Look, Gauge], float | None]
     clears_at: Callable[[Sign], float]
+    lucky_level: Callable[[Look, float], float | None] = lambda look, limit: None
+    """A level that must be unable to give the breach by luck."""
 
     def trips(self, look: Look) -> Sign | None:
         gauge, floor = self._gauge(look), look.standing.floor
         if gauge is None or not look.is_fresh or (limit := self.limit(look, gauge)) is None:
             return None
-        if (breach := gauge.breach(limit, floor)) is None:
+        if (breach := gauge.breach(limit, floor, self.lucky_level(look, limit))) is None:
             return None
         onset, before = gauge.onset(breach, limit, floor)
         shown = onset if before is None or gauge.is_past(before, limit) else breach
@@ -133,13 +138,14 @@ def _fall_limit(look: Look, gauge: Gauge) -> float | None:
     if "hit_rate" in look.standing.suspected:
         return None
     usual = _usual(gauge)
-    if usual is None or low is None:
-        return None if usual is None else usual - limits.hit_rate_fall
-    if low.level is None:
-        return None
-    # Calls that often miss do so in runs, as in a lull, so the fall must be more than such luck.
-    level = min(usual, low.level)
-    return level - max(limits.hit_rate_fall, SURE * sqrt(level * (1 - level) / gauge.enough))
+    if low and usual is not None:
+        usual = None if low.level is None else min(usual, low.level)
+    return None if usual is None else usual - limits.hit_rate_fall
+
+
+def _low_level(look: Look, limit: float) -> float | None:
+    """Calls that often miss do so in runs, as in a lull, which look like a steady fall."""
+    return limit + look.limits.hit_rate_fall if "hit_rate" in look.standing.breaches else None
 
 
 def _cost_limit(look: Look, gauge: Gauge) -> float | None:
@@ -263,7 +269,10 @@ class SourceSilent:
         if look.now - last <= minutes * MINUTE:
             look.standing.is_known = True
             return None
-        if not look.standing.is_known or look.now - last > minutes * MINUTE + HOUR:
+        if (
+            not look.standing.is_known
+            or look.now - last > BURSTY_PATIENCE * minutes * MINUTE + HOUR
+        ):
             return None
         stopped = last - last % HOUR
         gap = range(stopped, calls.ladder.hour + 2 * HOUR, HOUR)
@@ -275,8 +284,10 @@ class SourceSilent:
         round_the_clock = all(map(was_busy, range(stopped - DAY, stopped, HOUR)))
         a_week_ago = [hour - MEMORY for hour in gap if hour - MEMORY >= calls.ladder.horizon]
         at_this_hour = all(was_busy(hour - DAY) for hour in gap) and all(map(was_busy, a_week_ago))
-        if (round_the_clock or at_this_hour) and look.now - last > _harmless_pause(calls, was_busy):
-            return Sign((look.now - last) / MINUTE, minutes, last)
+        wait = minutes * MINUTE
+        wait *= BURSTY_PATIENCE if _is_bursty(calls, was_busy, wait) else 1
+        if (round_the_clock or at_this_hour) and wait < look.now - last <= wait + HOUR:
+            return Sign((look.now - last) / MINUTE, wait / MINUTE, last)
         return None
 
     def recovers(self, look: Look, breach: Breach) -> Recovery | None:
@@ -287,25 +298,16 @@ class SourceSilent:
         return None
 
 
-def _harmless_pause(calls: View, was_busy: Callable[[int], bool]) -> int:
-    """Calls that come in bursts leave pauses even in busy hours.
-
-    Rollups show only the pauses that span the turn of an hour, so these are the sample.
-    """
-    ends = calls.series.lasts[calls.start : calls.end]
-    starts = calls.series.firsts[calls.start + 1 : calls.end]
-    pauses = sorted(
-        start - end
-        for end, start in zip(ends, starts, strict=False)
-        if start // HOUR > end // HOUR and start - end <= HOUR and was_busy(end - end % HOUR)
-    )
-    # Where pauses are mostly short, the longest was an outage, and must not hide the next.
-    return min(2 * pauses[-1], 20 * pauses[len(pauses) // 2]) if pauses else 0
+def _is_bursty(calls: View, was_busy: Callable[[int], bool], limit: int) -> bool:
+    """Whether its busy hours often end in a long pause, which is all that rollups can show."""
+    lasts = {last - last % HOUR: last for last in calls.series.lasts[calls.start : calls.end]}
+    pauses = [hour + HOUR - last for hour, last in lasts.items() if was_busy(hour)][:-1]
+    return sum(pause > limit / 6 for pause in pauses) > len(pauses) / 20 + 1
 
 
 TEMPLATE_RULES: dict[RuleName, Rule] = {
     "hit_rate": RatioRule(HIT_RATE, lambda look, _: look.limits.hit_rate, _above_threshold),
-    "hit_rate_fall": RatioRule(HIT_RATE, _fall_limit, _half_way_back),
+    "hit_rate_fall": RatioRule(HIT_RATE, _fall_limit, _half_way_back, _low_level),
     "prefix_stability": _stability("prefix_stable"),
     "static_stability": _stability("static_stable"),
     "wasted_writes": WastedWrites(),

@@ -164,9 +164,10 @@ def _of_templates(table: Table, reading: Reading, measures: Measures) -> Select[
 
 def _summed(table: Table, subject: str, reading: Reading, measures: Measures) -> Select[Any]:
     time = table.c.time
+    last = table.c.last_time if table is hourly and subject == "source" else time
     sums = (exact_sum(measure).label(f"sum_{name}") for name, measure in measures.items())
     return (
-        select(table.c[subject], func.min(time).label("first"), func.max(time).label("last"))
+        select(table.c[subject], func.min(time).label("first"), func.max(last).label("last"))
         .add_columns(*sums)
         .where(reading.covers(table))
         .group_by(table.c[subject], reading.slot(time))

@@ -2,13 +2,15 @@
 
 from contextlib import closing
 
+import pytest
+
 from prefixwatch.collector.polls.admin_api import AdminApi
 from prefixwatch.collector.polls.pulling import VENDORS, Pull
 from prefixwatch.core.clock import DAY, HOUR
 from prefixwatch.service.reporting import queue_due_reports
 from tests.support.alerting import alerting, calls
 from tests.support.loopback import loopback
-from tests.support.records import at
+from tests.support.records import at, send
 from tests.support.usage_api import KEY, UsageApi
 
 
@@ -87,3 +89,20 @@ def test_an_admin_key_alone_gives_an_alert_and_a_report():
     assert figures["total"]["cost"] > 0
     assert figures["total"]["wasted_write_cost"] is None
     assert figures["providers"][0]["billed_cost"] > 0
+
+
+@pytest.mark.parametrize(("minutes", "wait"), [(range(60), 30), ([5, 25, 45] * 8, 90)])
+def test_a_silent_source_is_reported_and_a_bursty_one_gets_longer(minutes, wait):
+    times = sorted(
+        hour * 3600 + minute * 60 + second
+        for hour in range(30)
+        for second, minute in enumerate(minutes)
+    )
+    due = times[-1] + wait * 60
+    with alerting() as rig:
+        rig.clock.now = at(times[-1])
+        send(rig.api, calls(times, lambda t: 1, source="app"))
+        rig.run([], times[-1], times[-1] + 30)
+        assert rig.run([], due - 120, due - 30) == []
+        [message] = rig.run([], due, due + 300)
+        assert "source_silent" in str(message)

@@ -100,9 +100,9 @@ def test_a_pause_between_bursts_is_no_silence(api):
     assert replayed(api, calls(times, lambda t: 1, source="batch")) == []
 
 
-@pytest.mark.parametrize(("usual", "falls"), [(0.2, False), (0.65, True)])
-def test_a_low_template_alerts_again_only_for_a_fall_beyond_luck(api, usual, falls):
-    rows = calls(arrivals(60, 3), lambda t: usual * (not 2 * DAY < t < 2 * DAY + HOUR))
+@pytest.mark.parametrize(("hours", "falls"), [(0.6, False), (6, True)])
+def test_a_low_template_alerts_again_only_for_a_fall_beyond_luck(api, hours, falls):
+    rows = calls(arrivals(60, 3), lambda t: 0.2 * (not 0 < t - 2 * DAY < hours * HOUR))
     assert ("hit_rate_fall" in [rule for rule, *_ in replayed(api, rows)]) == falls
 
 
