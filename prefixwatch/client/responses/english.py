@@ -28,7 +28,10 @@ CONTRACTIONS = {
 }
 
 # These only lead up to the question, so their "not" denies nothing in it.
-HEDGES = r"\b(?:do not (?:know|understand)|not sure) (?=(?:how|why|what|when|where|which|if)\b)"
+HEDGES = (
+    r"(?:^|(?<=[.!?] ))i (?:am )?(?:do not (?:know|understand)|not sure) "
+    r"(?=(?:how|why|what|when|where|which)\b[^,.?]*[.?]?$)"
+)
 
 # Here "one" stands for a thing, and counts nothing: "I need a new one".
 PRONOUN_ONE = r"\b(new|old|another|other|same|different|which|this|that) one\b(?! \w)"
@@ -65,6 +68,9 @@ COURTESIES = _words("""
     anymore actual somehow understand regarding wanna inquire
 """)
 
+# These are mere courtesies only until another word takes their place: "get a card", "use a card".
+LIGHT_VERBS = _words("get give find make")
+
 QUESTION_WORDS = {
     "why": "why",
     "how come": "why",
@@ -83,8 +89,8 @@ QUESTION_WORDS = {
     "how old": "how old",
 }
 
-# A capital on one of these starts a clause or shouts. "US", "IT", "WHO" and "Will" can be names.
-NEVER_NAMES = _words("i why how what when where which is are do does can please help my the not")
+# A capital on one of these starts a clause or shouts. "US", "DO", "WHO" and "CAN" can be names.
+NEVER_NAMES = _words("i why how what please help my the")
 
 NUMBERS = dict(
     zip(
@@ -188,7 +194,7 @@ OPPOSITES = [
         ascending / descending
         for / against
         and / or
-        must / may
+        must / may can
     """.strip().splitlines()
 ]
 

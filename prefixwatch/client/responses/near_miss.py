@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import combinations, pairwise
 
 from prefixwatch.client.responses import english
-from prefixwatch.client.responses.question import Question, is_english, read_question, stem
+from prefixwatch.client.responses.question import Question, is_english, meaning, read_question, stem
 
 _SIDES = [
     (frozenset(map(stem, ours)), frozenset(map(stem, theirs)))
@@ -16,6 +16,7 @@ _SIDES = [
     for ours, theirs in ((one, other), (other, one))
 ]
 _REVERSING = frozenset(map(stem, english.REVERSING))
+_LIGHT_VERBS = frozenset(map(stem, english.LIGHT_VERBS))
 
 
 def leeway(asked: str, stored: str) -> float | None:
@@ -31,7 +32,7 @@ def leeway(asked: str, stored: str) -> float | None:
         return 1
     ours, theirs = set(a.content), set(b.content)
     evidence = len(ours & theirs) - len(ours ^ theirs) / 2 + min(len(a.words), len(b.words)) / 8
-    return min(max((evidence - 2.25) / 2.5, 0.1), 1)
+    return min(max((evidence - 2.2) / 2.5, 0.1), 1)
 
 
 def difference(asked: str, stored: str) -> str | None:
@@ -64,9 +65,11 @@ def _asks_otherwise(a: Question, b: Question) -> bool:
 
 def _tense(question: Question) -> str | None:
     """Of a question about a fact, such as "who was" or "when will"."""
-    for word, verb in pairwise(question.words):
+    for at, word in enumerate(question.words):
         if word in ("who", "when", "where", "what", "which", "much", "many"):
-            return english.TENSES.get(verb)
+            # A noun may come between: "how much tax did".
+            verbs = question.words[at + 1 : at + (3 if word in ("which", "much", "many") else 2)]
+            return next(filter(None, map(english.TENSES.get, verbs)), None)
     return None
 
 
@@ -97,15 +100,22 @@ def _swaps_direction(a: Question, b: Question) -> bool:
 
 def _changes_subject(a: Question, b: Question) -> bool:
     own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
-    return bool(own and set(b.content) - shared) or not shared
+    replaced = {meaning(verb) for verb in _LIGHT_VERBS & b.stems - a.stems} - set(a.order)
+    is_other_act = own & a.acts and replaced
+    return bool((own and set(b.content) - shared) or is_other_act) or not shared
 
 
 def _narrows(a: Question, b: Question) -> bool:
     """It adds a word that picks out a special case: "my admin password", "on Ubuntu"."""
     own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
-    if "used" not in a.words:  # "Using a card" is "with a card", but a used car is a special one.
+    if "using" in a.words and "with" in b.words:
         own.discard("use")
-    return bool(own & a.placed) or any(x in own and y in shared for x, y in pairwise(a.order))
+    return (
+        bool(own & a.placed)
+        or any(x in own and (y in shared or y == "and") for x, y in pairwise(a.order))
+        or any(x == "and" and y in own for x, y in pairwise(a.order))
+        or any(word.endswith("ly") and stem(word) in own for word in a.words)
+    )
 
 
 # Each is tried both ways round.

@@ -44,6 +44,10 @@ _MEANING = {stem(word): stem(group[0]) for group in english.SYNONYMS for word in
 _COURTESIES = frozenset(map(stem, english.COURTESIES))
 
 
+def meaning(stemmed: str) -> str:
+    return _MEANING.get(stemmed, stemmed)
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     words: tuple[str, ...]
@@ -61,6 +65,8 @@ class Question:
     """A word, a kind of role, and which of that kind it has."""
     placed: frozenset[str]
     """The words of content that follow a preposition."""
+    acts: frozenset[str]
+    """What the asker would do: the words after "I" and "to"."""
 
 
 @lru_cache(maxsize=4096)
@@ -68,20 +74,22 @@ def read_question(text: str) -> Question:
     text = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     plain = re.sub(r"[a-z]+(?:'[a-z]+)?", _spelt_out, text.lower())
     words = _TOKEN.findall(re.sub(english.PRONOUN_ONE, r"\1", re.sub(english.HEDGES, "", plain)))
-    order = [_MEANING.get(stem(word), stem(word)) for word in words]
+    order = [meaning(stem(word)) for word in words]
     content, negated, roles, placed = [], [], set(), set()
     before: list[str] = []
-    for word, meaning, following in zip(words, order, [*words[1:], ""], strict=False):
-        if word in english.GRAMMAR or word in english.NEGATIONS or stem(word) in _COURTESIES:
+    for word, sense, following in zip(words, order, [*words[1:], ""], strict=False):
+        is_state = word == "on" and not following  # "Is the light on?"
+        is_small = word in english.GRAMMAR or word in english.NEGATIONS or stem(word) in _COURTESIES
+        if is_small and not is_state:
             before.append(word)
             continue
-        content.append(meaning)
-        negated += [meaning] * len(english.NEGATIONS.intersection(before))
-        roles |= {(meaning, *english.ROLES[each]) for each in before if each in english.ROLES}
+        content.append(sense)
+        negated += [sense] * len(english.NEGATIONS.intersection(before))
+        roles |= {(sense, *english.ROLES[each]) for each in before if each in english.ROLES}
         if following in english.OBJECTS:
-            roles.add((meaning, "object", following))
+            roles.add((sense, "object", following))
         if english.PLACES.intersection(before):
-            placed.add(meaning)
+            placed.add(sense)
         before = []
     phrases = {*words, *map(" ".join, pairwise(words))}
     names = () if text.isupper() else _NAME.findall(_PLURAL_INITIALS.sub("", text))
@@ -96,6 +104,7 @@ def read_question(text: str) -> Question:
         asks=frozenset(english.QUESTION_WORDS[p] for p in phrases & english.QUESTION_WORDS.keys()),
         roles=frozenset(roles),
         placed=frozenset(placed),
+        acts=frozenset(y for x, y in pairwise(order) if x in ("i", "we", "to")),
     )
 
 
