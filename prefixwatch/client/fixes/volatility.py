@@ -38,6 +38,8 @@ class Volatility:
         self._latest, self._changed_at = System(self.outline, []), now
         self._known = {hash(text): None}
         """The texts that were sent as they are. One that recurs has its own entry in the cache."""
+        self._new_in_turns = 0
+        """How often a conversation went on with new text. A quiet hour does not reset this."""
         self._labels: tuple[str, ...] = ()
         """How the single lines begin that change within a conversation."""
         self._gains: dict[str, float] = {}
@@ -127,11 +129,16 @@ class Volatility:
         if now - self._changed_at > HOUR:
             self.outline, self._known = Outline((latest,)), {hash(latest): None}
         is_quick = now - self._changed_at < 5 * MINUTE
-        new_lines = list(set(lines_of(text)).difference(lines_of(latest)))
+        before, after = set(lines_of(latest)), set(lines_of(text))
+        new_lines = list(after - before)
         self._changed_at = now
-        is_large = sum(map(len, new_lines)) > len(text) / 5
+        changed = max(sum(map(len, lines)) for lines in (new_lines, before - after))
+        is_large = changed > max(len(text), len(latest)) / 5
+        self._new_in_turns += is_quick and continues
         is_telling = is_quick and (labelled_lines(new_lines) or (continues and not is_large))
-        if is_telling or len(self._known) >= (_FEW_VARIANTS if is_large else 2):
+        if is_telling or max(len(self._known), self._new_in_turns) >= (
+            _FEW_VARIANTS if is_large else 2
+        ):
             self.is_volatile = True
         else:
             self._known[hash(text)] = None

@@ -13,6 +13,7 @@ from tests.support.workloads import (
     RULES,
     agent,
     chats,
+    filler,
     questions,
     tau_bench,
     with_clock,
@@ -66,6 +67,11 @@ def test_no_workload_costs_more(name, options):
 def test_a_healthy_app_costs_no_more_when_its_turns_go_to_different_processes(name):
     calls = list(OTHERS[name]())
     assert simulate(calls, RELOCATE, processes=3)["cost"] <= 1.001 * simulate(calls)["cost"]
+
+
+def test_text_retrieved_for_each_turn_is_learned_across_quiet_hours():
+    calls = chats(lambda n, t: f"{RULES}\n{filler((n, t), 2500)}\n{MORE}", apart=4000, marked=True)
+    assert simulate(calls, RELOCATE)["cost"] < 0.55 * simulate(calls)["cost"]
 
 
 def test_a_preamble_too_short_to_cache_is_not_split_off():
