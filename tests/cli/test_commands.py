@@ -3,6 +3,7 @@ import io
 import json
 
 import msgspec
+import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
@@ -73,3 +74,12 @@ def test_findings_follow_a_detected_template_to_its_new_name(tmp_path):
     assert "prefixwatch.optimize(client, relocate=True)" in shown
     run("export", "-o", "calls.csv")
     assert (tmp_path / "calls.csv").read_text().startswith("id,time,")
+
+
+def test_a_parquet_file_with_nanoseconds_imports(tmp_path):
+    time = pa.array([1_788_771_600_123_000_064], pa.timestamp("ns", "UTC"))
+    took = pa.array([1001], pa.duration("ns"))
+    rows = pa.table({"time": time, "model": ["our-own"], "uncached": [7], "took": took})
+    pyarrow.parquet.write_table(rows, tmp_path / "usage.parquet")
+    run("import", tmp_path / "usage.parquet")
+    assert json.loads(run("export").stdout)["time"] == "2026-09-07T09:00:00.123000Z"

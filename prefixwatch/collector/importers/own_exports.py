@@ -63,7 +63,16 @@ def _parquet_rows(file: InputFile) -> Iterator[tuple[str, Json]]:
             table = pyarrow.parquet.ParquetFile(content)
             if not set(_REQUIRED) <= set(table.schema_arrow.names):
                 raise BadFile(f"a Parquet file needs the columns {', '.join(_REQUIRED)}")
-            rows = (row for batch in table.iter_batches(10_000) for row in batch.to_pylist())
+            # Python's times end at microseconds.
+            schema = pa.schema(
+                field.with_type(pa.timestamp("us", field.type.tz))
+                if pa.types.is_timestamp(field.type)
+                else field
+                for field in table.schema_arrow
+                if field.name in Record.__struct_fields__ or field.name in ("usage", "api")
+            )
+            batches = table.iter_batches(10_000, columns=schema.names)
+            rows = (row for batch in batches for row in batch.cast(schema, safe=False).to_pylist())
             yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
     except pa.ArrowException:
         raise BadFile("the Parquet data is cut short or damaged") from None
