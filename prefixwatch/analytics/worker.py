@@ -31,6 +31,7 @@ class WorkerJudge:
                 [sys.executable, "-P", "-m", __name__],
                 stdin=PIPE,
                 stdout=PIPE,
+                pipesize=1 << 20,  # Each read of a small pipe would queue for the GIL again.
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             )
             assert self._process.stdin
