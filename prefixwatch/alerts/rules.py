@@ -284,9 +284,11 @@ class SourceSilent:
         round_the_clock = all(map(was_busy, range(stopped - DAY, stopped, HOUR)))
         a_week_ago = [hour - MEMORY for hour in gap if hour - MEMORY >= calls.ladder.horizon]
         at_this_hour = all(was_busy(hour - DAY) for hour in gap) and all(map(was_busy, a_week_ago))
+        if not (round_the_clock or at_this_hour):
+            return None
         wait = minutes * MINUTE
         wait *= BURSTY_PATIENCE if _is_bursty(calls, was_busy, wait) else 1
-        if (round_the_clock or at_this_hour) and wait < look.now - last <= wait + HOUR:
+        if wait < look.now - last <= wait + HOUR:
             return Sign((look.now - last) / MINUTE, wait / MINUTE, last)
         return None
 

@@ -11,7 +11,7 @@ from prefixwatch.alerts.state import Kind, Standing
 from prefixwatch.alerts.traffic import CALL_SUMS, Reading, call_slots, source_series
 from prefixwatch.analytics.buckets.sharing import coverage_within, sharing_of
 from prefixwatch.analytics.selection import Selection
-from prefixwatch.core.bucket import TRUSTED_COVERAGE
+from prefixwatch.core.bucket import is_poorly_covered
 from prefixwatch.core.clock import DAY
 from prefixwatch.store.database import Database
 
@@ -38,7 +38,7 @@ def templates(database: Database, reading: Reading, tasks: Mapping[str, Series])
     def is_covered(name: str) -> bool:
         lately = Selection(reading.now - DAY, reading.until, {"template": name})
         share = coverage_within(database, lately, sharing)
-        return share is None or share >= TRUSTED_COVERAGE
+        return not is_poorly_covered(share)
 
     recorded = [
         Subject("template", name, Series(CALL_SUMS, rows), tasks.get(name), False, is_covered(name))

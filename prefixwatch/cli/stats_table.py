@@ -3,7 +3,7 @@
 from typing import Any
 
 from prefixwatch.cli.terminal import Cell, print_table
-from prefixwatch.core.bucket import TRUSTED_COVERAGE
+from prefixwatch.core.bucket import is_poorly_covered
 from prefixwatch.core.display import UNKNOWN, money, number, percent, plural, printable
 from prefixwatch.core.fix_wording import fix_sentences
 
@@ -46,7 +46,7 @@ def print_stats(stats: dict[str, Any], by: str) -> None:
         print("+ From the provider's totals. Wasted writes, stability and tasks need the hooks.")
     if total["coverage"] is not None:
         print(f"Records cover {percent(total['coverage'])} of the provider's input tokens.")
-        if total["coverage"] < TRUSTED_COVERAGE:
+        if is_poorly_covered(total["coverage"]):
             print("So cost is too low, and waste is an upper bound.", end=" ")
             whole = stats["polled"] and stats["polled"]["cost"]
             print(f"The provider's own totals come to {money(whole)}." if whole else "")

@@ -75,3 +75,8 @@ def summed(lines: Iterable[Line]) -> list[Line]:
             line = msgspec.structs.replace(line, **sums)
         by_labels[labels] = line
     return [by_labels[labels] for labels in sorted(by_labels, key=repr)]
+
+
+def is_poorly_covered(coverage: float | None) -> bool:
+    """`None` is the coverage where no totals were polled, which casts no doubt."""
+    return coverage is not None and coverage < TRUSTED_COVERAGE

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prefixwatch.core.bucket import TRUSTED_COVERAGE
+from prefixwatch.core.bucket import is_poorly_covered
 from prefixwatch.core.display import percent, plural
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard.markup import note
@@ -20,7 +20,7 @@ def _caveats(total: Json) -> Iterator[str]:
         yield "These are the providers' own totals. Waste, stability and causes take the hooks."
     elif total["basis"] == "both":
         yield "The providers' own totals stand in where there are no records."
-    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
+    if is_poorly_covered(total["coverage"]):
         yield f"Records cover {percent(total['coverage'])} of the input, so waste may be lower."
     if requests := total["unpriced_requests"]:
         yield f"Costs leave out {plural(requests, 'request')} with no known price."

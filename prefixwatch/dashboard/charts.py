@@ -190,16 +190,16 @@ def _runs(axis: _Axis, points: Sequence[Json], field: str) -> list[list[Json]]:
         x = (start + end) // 2
         if not runs or x - runs[-1][-1]["x"] > _LONGEST_BRIDGE * step:
             runs.append([])
-        elif end - start < step / 4 and _input(point) < usual / 4:
+        elif end - start < step / 4 and input_of(point) < usual / 4:
             # The few calls of a step that has just begun would read as a sudden swing.
             continue
         runs[-1].append({"x": x, "y": point[field], "run": len(runs)})
-        usual = _input(point)
+        usual = input_of(point)
     return runs
 
 
-def _input(point: Json) -> int:
-    return sum(point[name] for name in ("uncached", "cache_read", "cache_write"))
+def input_of(counts: Json) -> int:
+    return sum(counts[name] or 0 for name in ("uncached", "cache_read", "cache_write"))
 
 
 def _level(level: Level, y: Json) -> Json:

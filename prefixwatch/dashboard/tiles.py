@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from prefixwatch.core.bucket import TRUSTED_COVERAGE
+from prefixwatch.core.bucket import is_poorly_covered
 from prefixwatch.core.clock import parse_time
 from prefixwatch.core.display import money, percent
 from prefixwatch.core.usage import Json
@@ -44,7 +44,7 @@ class Metric:
         if self is not WASTED or not value:
             return self.show(value)
         # A process that is not hooked may have read the write.
-        if (coverage := metrics.get("coverage")) is not None and coverage < TRUSTED_COVERAGE:
+        if is_poorly_covered(metrics.get("coverage")):
             return AT_MOST + self.show(value)
         return ABOUT * bool(metrics["wasted_estimated"]) + self.show(value)
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 
 from prefixwatch import migrations
 from prefixwatch.store import Store
 from prefixwatch.store.errors import StoreError
-from prefixwatch.store.leases import PostgresLeases, lock_number
+from prefixwatch.store.leases import PostgresLeases
 from prefixwatch.store.move import is_unfinished
 
 
@@ -30,10 +29,9 @@ def open_cluster(
     with ExitStack() as stack:
         stack.callback(state.dispose)
         records = stack.enter_context(closing(ClickHouseDatabase(clickhouse_url, cluster)))
+        leases = stack.enter_context(closing(PostgresLeases(state)))
         try:
-            with state.begin() as gate:
-                # Replicas that start together upgrade one at a time.
-                gate.execute(select(func.pg_advisory_xact_lock(lock_number("upgrade"))))
+            with leases.alone("upgrade"):  # Replicas may start together.
                 migrations.upgrade_state(state)
                 records.migrate()
         except DBAPIError as error:
@@ -43,4 +41,4 @@ def open_cluster(
         if not to_move and is_unfinished(state):
             # Figures would be short, and the move would overwrite any state made meanwhile.
             raise StoreError("a move into the cluster has not finished: run `prefixwatch move`")
-        yield Store(records, state, stack.enter_context(closing(PostgresLeases(state))))
+        yield Store(records, state, leases)

@@ -179,17 +179,17 @@ def test_a_replica_that_cannot_reach_clickhouse_gives_up_the_job(cluster):
         assert store.leases.term("report") == kept
 
 
-def test_a_label_with_nul_stops_no_alert(clock, cluster):
+def test_a_label_with_nul_stops_no_alert(service_on_cluster):
+    service, api = service_on_cluster
     names = ["n\0ul", "n\uffff0ul"]
     rows = [row | {"template": name} for name in names for row in calls(range(300), lambda t: 0)]
-    with open_service(Settings(cluster), clock=clock) as service, in_process(service) as api:
-        send(api, rows)
-        service.analyst.catch_up()
-        for seconds in (300, 360, 420):
-            evaluator_of(service).evaluate(at(seconds))
-        assert {alert["template"] for alert in api.get("/v1/alerts")["alerts"]} == set(names)
-        write_cursors(service.store.state, dict(zip(names, names, strict=True)))
-        assert read_cursors(service.store.state, names) == dict(zip(names, names, strict=True))
+    send(api, rows)
+    service.analyst.catch_up()
+    for seconds in (300, 360, 420):
+        evaluator_of(service).evaluate(at(seconds))
+    assert {alert["template"] for alert in api.get("/v1/alerts")["alerts"]} == set(names)
+    write_cursors(service.store.state, dict(zip(names, names, strict=True)))
+    assert read_cursors(service.store.state, names) == dict(zip(names, names, strict=True))
 
 
 def test_a_cluster_is_not_served_until_a_move_has_finished(clock, cluster):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prefixwatch.alerts.report.outline import Outline, Tile, Tone
 from prefixwatch.alerts.report.sections import REASONS, main_reason, sections_of, signed
-from prefixwatch.core.bucket import TRUSTED_COVERAGE
+from prefixwatch.core.bucket import is_poorly_covered
 from prefixwatch.core.display import money, percent
 from prefixwatch.core.usage import Json
 
@@ -56,7 +56,7 @@ def _summary(report: Json) -> Iterator[str]:
             f"{spend}, {'up' if share > 0 else 'down'} {abs(share):,.0%} on {before}. "
             f"The largest part of that is {REASONS[reason].lower()} ({signed(change[reason])})."
         )
-    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
+    if is_poorly_covered(total["coverage"]):
         yield (
             f"That is too low: the recorded calls are only {percent(total['coverage'])} of the "
             "provider's input, whose cost is given below."
@@ -92,7 +92,7 @@ def _notes(report: Json) -> Iterator[str]:
             "These figures are" if total["basis"] == "buckets" else "Some usage is known only as"
         )
         yield f"{which} the provider's totals, which show neither wasted writes nor causes."
-    if total["coverage"] is not None and total["coverage"] < TRUSTED_COVERAGE:
+    if is_poorly_covered(total["coverage"]):
         yield "Wasted writes are an upper bound, since unrecorded calls may have read them."
     if total["wasted_estimated"]:
         yield "Wasted writes are partly estimated from token counts."

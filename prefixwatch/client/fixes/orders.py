@@ -50,7 +50,9 @@ class Orders:
     def with_held_keys(self, view: View) -> View:
         values = {}
         for at, tool in enumerate(view.blocks[: view.tools] if self.held else ()):
-            shape, value = self.held.get(tool.name, (None, tool.value))
+            if tool.name not in self.held:
+                continue
+            shape, value = self.held[tool.name]
             if canonical(value) == canonical(tool.value) or shape == shape_of(tool.value):
                 values[at] = value
         changed = {at: v for at, v in values.items() if encode(v) != encode(view.blocks[at].value)}

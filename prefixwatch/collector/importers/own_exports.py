@@ -30,10 +30,8 @@ def _is_parquet(file: InputFile) -> bool:
 
 def read(file: InputFile, reading: Reading) -> Iterator[Found]:
     sheet = None if _is_parquet(file) else sheet_with(file, _REQUIRED)
-    for name in set(sheet.names if sheet else ()) - {*Record.__struct_fields__, "cost"}:
-        # Other columns are ignored, but one that looks like a count would be tokens lost.
-        for meant in get_close_matches(name, set(_COUNTS) - set(sheet.names if sheet else ()), 1):
-            raise BadFile(f"the column `{name}` is not known: rename it to `{meant}`, or remove it")
+    if sheet:
+        _check_columns(set(sheet.names))
     rows: Iterator[tuple[str, Row | Json]] = sheet.rows() if sheet else _parquet_rows(file)
     for place, row in rows:
         try:
@@ -45,6 +43,13 @@ def read(file: InputFile, reading: Reading) -> Iterator[Found]:
                 yield place, record
         except BadRow as error:
             yield place, error
+
+
+def _check_columns(names: set[str]) -> None:
+    """Other columns are ignored, but one that looks like a count would be tokens lost."""
+    for name in names - {*Record.__struct_fields__, "cost"}:
+        for meant in get_close_matches(name, set(_COUNTS) - names, 1):
+            raise BadFile(f"the column `{name}` is not known: rename it to `{meant}`, or remove it")
 
 
 def _typed(row: Row) -> Json:

@@ -6,6 +6,7 @@ from prefixwatch.core.causes import TITLES
 from prefixwatch.core.display import UNKNOWN, money, number, percent, plural
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard import api, cells
+from prefixwatch.dashboard.charts import input_of
 from prefixwatch.dashboard.frame import heading
 from prefixwatch.dashboard.markup import card, draw, note
 from prefixwatch.dashboard.table import Column, Table, figure
@@ -33,7 +34,7 @@ def draw_calls(view: View, kind: str, name: str) -> None:
         note(f"These are its first {number(len(calls))} calls.", "news")
     _draw_totals(calls)
     rows = [call | {"step": n, "verdict": _verdict(call)} for n, call in enumerate(calls, 1)]
-    widest = max(map(_input, calls)) or 1
+    widest = max(map(input_of, calls)) or 1
 
     def tokens(call: Json) -> str:
         return cells.meter((colour, (call[field] or 0) / widest) for colour, _, field in _INPUT)
@@ -67,7 +68,7 @@ def _draw_totals(calls: Sequence[Json]) -> None:
         known = [call[field] for call in among if call[field] is not None]
         return sum(known) if known else None
 
-    reported = sum(_input(call) for call in calls if call["cache_read"] is not None)
+    reported = sum(input_of(call) for call in calls if call["cache_read"] is not None)
     missed = [call for call in calls if call["cause"]]
     lost = summed("lost_cost", [call for call in calls if call["judged"] or call["cause"]])
     unpriced = sum(call["cost"] is None for call in calls)
@@ -75,7 +76,7 @@ def _draw_totals(calls: Sequence[Json]) -> None:
     draw_tiles(
         [
             Tile("Cost", money(summed("cost")), left_out, SPEND.meaning),
-            Tile("Calls", number(len(calls)), f"{compact(sum(map(_input, calls)))} input tokens"),
+            Tile("Calls", number(len(calls)), f"{compact(sum(map(input_of, calls)))} input tokens"),
             Tile(
                 "Hit rate",
                 percent((summed("cache_read") or 0) / reported) if reported else UNKNOWN,
@@ -84,10 +85,6 @@ def _draw_totals(calls: Sequence[Json]) -> None:
             Tile("Lost to misses", estimated(money)(lost), f"In {len(missed):,} of the calls"),
         ]
     )
-
-
-def _input(call: Json) -> int:
-    return sum(call[field] or 0 for _, _, field in _INPUT)
 
 
 def _verdict(call: Json) -> str:
