@@ -33,6 +33,9 @@ HEDGES = (
     r"(?=(?:how|why|what|when|where|which)\b[^,.?]*[.?]?$)"
 )
 
+# "It is yet to arrive" denies that it has.
+NOT_YET = r"\byet(?= to\b)"
+
 # Here "one" stands for a thing, and counts nothing: "I need a new one".
 PRONOUN_ONE = r"\b(new|old|another|other|same|different|which|this|that) one\b(?! \w)"
 
@@ -45,7 +48,7 @@ REVERSING = _words("avoid stop prevent free lack cancel undo reverse instead rat
 TELLTALES = _words("""
     the my your what how why when where which who can could would should does did is are have has
     not this that with you it please need from about and there be get were for of any
-    another must using used know into they our
+    another must using used know into they our help only got
 """)
 
 # These shape a sentence without saying what it is about.
@@ -55,7 +58,7 @@ GRAMMAR = _words("""
     having can could will would shall should may might must of to from into onto in on at by for
     with about as if and or but so then than because since what which who whom whose when where why
     how any some just really please also still already even actually currently now again very
-    such via
+    such via yet
 """)
 
 # These make a request polite or indirect.
@@ -89,6 +92,12 @@ QUESTION_WORDS = {
     "how old": "how old",
 }
 
+# Before one of these, "when" asks. Before another word it may only begin a clause.
+AUXILIARIES = _words("am is are was were do does did has have can could will would shall should to")
+
+# These only complete a verb, as in "sign up", so sharing one says nothing more.
+PARTICLES = _words("up down out off over back through")
+
 # A capital on one of these starts a clause or shouts. "US", "DO", "WHO" and "CAN" can be names.
 NEVER_NAMES = _words("i why how what please help my the")
 
@@ -111,7 +120,7 @@ EXACT = _words("""
     monday tuesday wednesday thursday friday saturday sunday weekend weekday
     today tomorrow yesterday tonight morning afternoon evening night noon midnight ago
     spring summer autumn winter minute hour day week month year hourly daily weekly monthly yearly
-    annual yet since until few several both north south east west plus minus only all every
+    annual since until few several both north south east west plus minus only all every
     he she him her his hers
 """)
 

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from prefixwatch.client.responses.signatures import Signatures
+from prefixwatch.client.responses.signatures import Crowd, Signatures
 from prefixwatch.client.responses.store import Entry
 
 _OVERHEAD = 700
@@ -48,10 +48,10 @@ class MemoryStore:
             while self._room < 0:
                 self._drop(next(iter(self._entries)))
 
-    def nearest(self, group: str, signature: bytes, bits: int) -> list[Entry]:
+    def nearest(self, group: str, signature: bytes, bits: int) -> tuple[list[Entry], Crowd]:
         with self._lock:
-            keys = self._groups[group].nearest(signature, bits) if group in self._groups else []
-            return [entry for entry in self.get(keys) if entry]
+            keys, crowd = self._groups.get(group, Signatures()).nearest(signature, bits)
+            return [entry for entry in self.get(keys) if entry], crowd
 
     def claim(self, key: str, token: str, seconds: float) -> str:
         with self._lock:
@@ -94,6 +94,7 @@ class MemoryStore:
 
 
 def _size(entry: Entry) -> int:
-    meaning = entry.meaning
-    extra = len(meaning.question) + len(meaning.vector) + _OVERHEAD if meaning else 0
-    return len(entry.body) + _OVERHEAD + extra
+    size = len(entry.body) + _OVERHEAD
+    if meaning := entry.meaning:
+        size += len(meaning.question) + len(meaning.vector) + 2 * len(meaning.signature) + _OVERHEAD
+    return size

@@ -13,7 +13,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from prefixwatch.client.responses.signatures import Signatures
+from prefixwatch.client.responses.signatures import Crowd, Signatures
 from prefixwatch.client.responses.store import Entry, StoreDown
 
 _ANSWER, _CLAIM, _GROUP = (f"prefixwatch:1:{kind}:" for kind in ("answer", "claim", "group"))
@@ -65,7 +65,7 @@ class RedisStore:
                 commands.pexpire(stream, life)
             commands.execute()
 
-    def nearest(self, group: str, signature: bytes, bits: int) -> list[Entry]:
+    def nearest(self, group: str, signature: bytes, bits: int) -> tuple[list[Entry], Crowd]:
         if time.monotonic() > self._mirrored_since + _MIRROR_SECONDS:
             self._mirror.cache_clear()
             self._mirrored_since = time.monotonic()
@@ -77,13 +77,13 @@ class RedisStore:
             for key, stored in fields.items():
                 mirror.signatures.add(key.decode(), stored)
             mirror.read_to = place
-        keys = mirror.signatures.nearest(signature, bits)
+        keys, crowd = mirror.signatures.nearest(signature, bits)
         entries = dict(zip(keys, self.get(keys), strict=True))
         for key, entry in entries.items():
             if entry is None:
                 mirror.signatures.discard(key)
         # A cache with another embedder may have stored the same key since.
-        return [e for e in entries.values() if e and e.meaning and e.meaning.group == group]
+        return [e for e in entries.values() if e and e.meaning and e.meaning.group == group], crowd
 
     def claim(self, key: str, token: str, seconds: float) -> str:
         with self._reached():

@@ -19,22 +19,6 @@ _REVERSING = frozenset(map(stem, english.REVERSING))
 _LIGHT_VERBS = frozenset(map(stem, english.LIGHT_VERBS))
 
 
-def leeway(asked: str, stored: str) -> float | None:
-    """The share of the allowed distance that two questions get, or `None` if they must not match.
-
-    Short questions that share few words of content are vague, so their meaning hangs on the small
-    words. A word of content that only one of them has counts against the pair.
-    """
-    if difference(asked, stored):
-        return None
-    a, b = read_question(asked), read_question(stored)
-    if a.words == b.words:
-        return 1
-    ours, theirs = set(a.content), set(b.content)
-    evidence = len(ours & theirs) - len(ours ^ theirs) / 2 + min(len(a.words), len(b.words)) / 8
-    return min(max((evidence - 2.2) / 2.5, 0.1), 1)
-
-
 def difference(asked: str, stored: str) -> str | None:
     """The first way in which two questions may need different answers."""
     a, b = read_question(asked), read_question(stored)

@@ -73,7 +73,8 @@ class Question:
 def read_question(text: str) -> Question:
     text = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     plain = re.sub(r"[a-z]+(?:'[a-z]+)?", _spelt_out, text.lower())
-    words = _TOKEN.findall(re.sub(english.PRONOUN_ONE, r"\1", re.sub(english.HEDGES, "", plain)))
+    plain = re.sub(english.NOT_YET, "not", re.sub(english.HEDGES, "", plain))
+    words = _TOKEN.findall(re.sub(english.PRONOUN_ONE, r"\1", plain))
     order = [meaning(stem(word)) for word in words]
     content, negated, roles, placed = [], [], set(), set()
     before: list[str] = []
@@ -91,7 +92,6 @@ def read_question(text: str) -> Question:
         if english.PLACES.intersection(before):
             placed.add(sense)
         before = []
-    phrases = {*words, *map(" ".join, pairwise(words))}
     names = () if text.isupper() else _NAME.findall(_PLURAL_INITIALS.sub("", text))
     return Question(
         words=tuple(words),
@@ -101,7 +101,7 @@ def read_question(text: str) -> Question:
         exact=(*filter(None, map(_exact, ["", *words], words)), *_QUOTED.findall(text)),
         names=frozenset(map(str.lower, names)) - english.NEVER_NAMES,
         negated=(*negated, *[""] * len(english.NEGATIONS.intersection(before))),
-        asks=frozenset(english.QUESTION_WORDS[p] for p in phrases & english.QUESTION_WORDS.keys()),
+        asks=_asks(words),
         roles=frozenset(roles),
         placed=frozenset(placed),
         acts=frozenset(y for x, y in pairwise(order) if x in ("i", "we", "to")),
@@ -113,6 +113,17 @@ def is_english(text: str) -> bool:
     is_latin = all(ord(letter) < 0x250 for word in words for letter in word if letter.isalpha())
     is_told = english.TELLTALES.intersection(words) or len(english.GRAMMAR.intersection(words)) > 2
     return is_latin and bool(is_told)
+
+
+def _asks(words: list[str]) -> frozenset[str]:
+    phrases = {*words, *map(" ".join, pairwise(words))} & english.QUESTION_WORDS.keys()
+    asks_when = any(
+        word == "when" and (before in ("and", "or") or after in english.AUXILIARIES)
+        for before, word, after in zip(["", *words], words, [*words[1:], "is"], strict=False)
+    )
+    if len(phrases) > 1 and not asks_when:  # "Why was I charged when I paid?"
+        phrases.discard("when")
+    return frozenset(english.QUESTION_WORDS[phrase] for phrase in phrases)
 
 
 def _spelt_out(match: re.Match[str]) -> str:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prefixwatch.client.responses.near_miss import leeway
-from prefixwatch.client.responses.question import is_english
-from prefixwatch.client.responses.signatures import SIGNATURE_BYTES
+from prefixwatch.client.responses.leeway import leeway
+from prefixwatch.client.responses.near_miss import difference
+from prefixwatch.client.responses.question import is_english, read_question
+from prefixwatch.client.responses.signatures import SIDE_BYTES, Crowd, signature_of
 from prefixwatch.client.responses.store import Entry, Meaning, Store
 
 MAX_QUESTION_LENGTH = 2000
-_BITS = SIGNATURE_BYTES * 8
+_BITS = SIDE_BYTES * 8
 
 Embedder = Callable[[str], Sequence[float] | NDArray[np.float32] | None]
 Verifier = Callable[[str, str], bool]
@@ -51,27 +52,29 @@ class Matcher:
             return None
         vector = np.asarray(embedded, np.float32)
         vector = vector / np.linalg.norm(vector)
-        signature = np.packbits(np.einsum("ij,j->i", _planes(len(vector)), vector) > 0).tobytes()
+        sides = np.packbits(np.einsum("ij,j->i", _planes(len(vector)), vector) > 0).tobytes()
+        signature = signature_of(sides, read_question(question).content)
         return Meaning(
             f"{group}.{len(vector)}", question, vector.astype("<f2").tobytes(), signature
         )
 
     def best_match(self, store: Store, asked: Meaning) -> Match | None:
+        entries, crowd = store.nearest(asked.group, asked.signature, self._bits)
         matches = [
             Match(entry, stored.question, float(_vector(stored) @ _vector(asked)))
-            for entry in store.nearest(asked.group, asked.signature, self._bits)
+            for entry in entries
             if (stored := entry.meaning)
         ]
         for match in sorted(matches, key=lambda match: -match.similarity):
-            if match.similarity >= self._least and self._passes(asked.question, match):
+            if match.similarity >= self._least and self._passes(asked.question, match, crowd):
                 return match
         return None
 
-    def _passes(self, asked: str, match: Match) -> bool:
+    def _passes(self, asked: str, match: Match, crowd: Crowd) -> bool:
         if self._verify:
             return self._verify(asked, match.question)
-        share = leeway(asked, match.question)
-        return share is not None and 1 - match.similarity <= share * (1 - self._least)
+        room = leeway(asked, match.question, crowd) * (1 - self._least)
+        return 1 - match.similarity <= room and not difference(asked, match.question)
 
 
 def _vector(meaning: Meaning) -> NDArray[np.float32]:

@@ -5,6 +5,8 @@ from typing import Protocol
 
 import msgspec
 
+from prefixwatch.client.responses.signatures import Crowd
+
 
 class Meaning(msgspec.Struct, array_like=True, frozen=True):
     """What lets an entry be found by another wording of its question."""
@@ -34,7 +36,7 @@ class Store(Protocol):
     def put(self, key: str, entry: Entry, seconds: float) -> None:
         """Reading an entry never extends its life."""
 
-    def nearest(self, group: str, signature: bytes, bits: int) -> list[Entry]:
+    def nearest(self, group: str, signature: bytes, bits: int) -> tuple[list[Entry], Crowd]:
         """A few entries of a group whose signatures differ in no more than so many bits."""
 
     def claim(self, key: str, token: str, seconds: float) -> str:

@@ -6,7 +6,7 @@ import pytest
 import prefixwatch
 from prefixwatch import ResponseCache
 from prefixwatch.client.responses.near_miss import difference
-from prefixwatch.client.responses.signatures import Signatures
+from prefixwatch.client.responses.signatures import Signatures, signature_of
 from tests.support.sdks import reply_to, said
 
 LINES = Path(__file__).with_name("near_misses.txt").read_text().splitlines()
@@ -49,6 +49,8 @@ def test_a_near_miss_is_refused_whatever_its_similarity(one, other):
         ("I don't know where the invoice is.", "Where is the invoice?"),
         ("My key broke and I need a new one", "My key broke and I need a new key"),
         ("Can I pay using vouchers?", "Can I pay with vouchers?"),
+        ("Why has my parcel not come yet?", "Why hasn't my parcel come?"),
+        ("Why does it crash when saving a file?", "Why does it crash on saving a file?"),
     ],
 )
 def test_a_mere_way_of_speaking_is_no_difference(one, other):
@@ -137,4 +139,35 @@ def test_signatures_stay_with_their_keys_as_others_are_removed():
     for key in gone:
         signatures.discard(key)
     for key, signature in bits.items():
-        assert signatures.nearest(signature, 100) == ([] if key in gone else [key])
+        assert signatures.nearest(signature, 100)[0] == ([] if key in gone else [key])
+
+
+def test_a_removed_question_no_longer_counts_in_the_crowd():
+    signatures, asked = Signatures(), signature_of(bytes(64), ["card", "£", "card"])
+    signatures.add("same", asked)
+    signatures.add("far", signature_of(b"\xff" * 64, ["card", "lost"]))
+    assert signatures.nearest(asked, 100)[1] == (2, 1, {"card": 2, "£": 1})
+    signatures.discard("same")
+    assert signatures.nearest(asked, 100)[1] == (1, 0, {"card": 1, "£": 0})
+
+
+@pytest.mark.parametrize(
+    ("others", "angle", "is_served"),
+    [
+        ("What is the weather in zone {}?", 1.5, True),
+        ("What is the weather in zone {}?", 0.7, False),
+        ("Can I change the delivery address of order {}?", 1.5, False),
+    ],
+    ids=["unlike the rest", "close to the rest", "in the words of the rest"],
+)
+def test_a_question_much_like_the_stored_ones_must_match_more_closely(
+    provider, store, acme, others, angle, is_served
+):
+    def on_a_circle(text):
+        turn = {ASKED: 0, REWORDED: 0.5}.get(text, angle + 0.3)
+        return [np.cos(turn), np.sin(turn)]
+
+    client = provider.client(ResponseCache("semantic", embedder=on_a_circle, **store))
+    for number in range(60):
+        provider.ask(client, others.format(number))
+    assert (provider.ask(client, ASKED) == provider.ask(client, REWORDED)) is is_served
