@@ -2,19 +2,28 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Table, func, select
+from sqlalchemy import Column, ColumnElement, Table, func, select
 
 from prefixwatch.core.clock import DAY, HOUR
 from prefixwatch.core.discovery import modules_of
 from prefixwatch.store.arrow import to_arrow
-from prefixwatch.store.database import Database
+from prefixwatch.store.database import Database, Writer
 from prefixwatch.store.functions import floor_to
 from prefixwatch.store.history import SAME_ID_WITHIN, SAME_RESPONSE_WITHIN
 from prefixwatch.store.tables import RECORDS
 from prefixwatch.store.tables.facts import arrivals, outcomes, records
+from prefixwatch.store.tables.verdicts import (
+    DIMENSIONS,
+    hourly,
+    miss_hourly,
+    misses,
+    task_hourly,
+    verdicts,
+)
 
 _KEYS_PER_DELETE = 5000
 
@@ -38,12 +47,13 @@ def count_tenant(database: Database, tenant: str) -> int:
 def delete_tenant(database: Database, tenant: str) -> None:
     """Delete a tenant's rows, and leave their hours for analysis to sum up again."""
     changed, copies = _hours_of(database, tenant), _unlabelled_copies(database, tenant)
-    tasks = _own_tasks(database, tenant)
+    tasks = _own(database, records.c.task, tenant)
     # The records go last: if this is cut short, running it again finds the rest through them.
     labelled = sorted((t for t in _tables() if "tenant" in t.c), key=lambda t: t is records)
     with database.writing() as writer:
         if not writer.is_atomic:
             writer.append(arrivals, _as_arrivals(changed))
+        _delete_own_sums(database, writer, tenant)
         for keys in _in_parts(tasks):
             writer.delete(outcomes, outcomes.c.task.in_(keys))
         for keys in _in_parts(copies):
@@ -51,6 +61,14 @@ def delete_tenant(database: Database, tenant: str) -> None:
         for table in labelled:
             writer.delete(table, table.c.tenant == tenant)
         writer.append(arrivals, _as_arrivals(changed))
+
+
+def _delete_own_sums(database: Database, writer: Writer, tenant: str) -> None:
+    """Summing up again only hides them, so ClickHouse would keep the tenant's labels on disk."""
+    for label in (*(verdicts.c[name] for name in DIMENSIONS), misses.c.place):
+        rollups = [table for table in (hourly, task_hourly, miss_hourly) if label.name in table.c]
+        for values, rollup in product(_in_parts(_own(database, label, tenant)), rollups):
+            writer.delete(rollup, rollup.c[label.name].in_(values))
 
 
 def _tables() -> list[Table]:
@@ -101,12 +119,13 @@ def _unlabelled_copies(database: Database, tenant: str) -> list[int]:
     ]
 
 
-def _own_tasks(database: Database, tenant: str) -> list[str]:
-    """The tasks that no other tenant's calls took part in."""
-    tasks = select(records.c.task).where(records.c.task.is_not(None)).distinct()
-    shared = tasks.where(records.c.tenant != tenant).correlate(None)
-    own = tasks.where(records.c.tenant == tenant, records.c.task.not_in(shared))
-    return [task for (task,) in database.rows(own)]
+def _own(database: Database, label: Column[Any], tenant: str) -> list[str]:
+    """The values of a label that no other tenant's calls have."""
+    values, whose = select(label).where(label.is_not(None)).distinct(), label.table.c.tenant
+    shared = values.where(whose != tenant).correlate(None)
+    return [
+        value for (value,) in database.rows(values.where(whose == tenant, label.not_in(shared)))
+    ]
 
 
 def _in_parts(keys: Sequence[Any]) -> Iterator[Sequence[Any]]:
