@@ -75,20 +75,6 @@ class Grouping:
         return to_datetime(key).strftime("%Y-%m-%dT%H:%M:%SZ") if by in PERIODS else key or None
 
 
-def zone_offsets(zone: tzinfo, first: int, last: int) -> tuple[tuple[int, int], ...]:
-    def offset(time: int) -> int:
-        distance = to_datetime(time).astimezone(zone).utcoffset()
-        return int(distance.total_seconds()) * SECOND if distance else 0
-
-    first -= first % DAY
-    offsets = [(first, offset(first))]
-    for day in range(first, last, DAY):
-        if (new := offset(day + DAY)) != offsets[-1][1]:
-            quarters = range(day, day + DAY + 1, 15 * MINUTE)
-            offsets.append((next(time for time in quarters if offset(time) == new), new))
-    return tuple(offsets)
-
-
 def sources(
     selection: Selection, grouping: Grouping, rollup: Table
 ) -> Iterator[tuple[Table, ColumnElement[bool]]]:

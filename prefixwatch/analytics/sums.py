@@ -16,8 +16,8 @@ from prefixwatch.analytics.rollups import (
     pending,
     when,
 )
-from prefixwatch.analytics.selection import Grouping, Selection, sources, zone_offsets
-from prefixwatch.core.clock import HOUR
+from prefixwatch.analytics.selection import Grouping, Selection, sources
+from prefixwatch.core.clock import HOUR, zone_offsets
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import between, exact_sum
 from prefixwatch.store.tables.buckets import bucket_verdicts

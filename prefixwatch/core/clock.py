@@ -52,3 +52,19 @@ def parse_time(text: str, now: int, zone: tzinfo = UTC) -> int:
             f"{text!r} is not a time: use 2026-09-07, 2026-09-07T09:00:00Z or an age such as 7d"
         ) from None
     return to_micros(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
+def zone_offsets(zone: tzinfo, first: int, last: int) -> tuple[tuple[int, int], ...]:
+    """A zone's distance from UTC around a range, each with the time from which it holds."""
+
+    def offset(time: int) -> int:
+        distance = to_datetime(time).astimezone(zone).utcoffset()
+        return int(distance.total_seconds()) * SECOND if distance else 0
+
+    first -= first % DAY
+    offsets = [(first, offset(first))]
+    for day in range(first, last, DAY):
+        if (new := offset(day + DAY)) != offsets[-1][1]:
+            quarters = range(day, day + DAY + 1, 15 * MINUTE)
+            offsets.append((next(time for time in quarters if offset(time) == new), new))
+    return tuple(offsets)

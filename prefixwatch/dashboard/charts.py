@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import streamlit as st
 
-from prefixwatch.core.clock import DAY, to_micros
+from prefixwatch.core.clock import DAY, to_micros, zone_offsets
 from prefixwatch.core.display import money, number, percent
 from prefixwatch.core.usage import Json
 from prefixwatch.dashboard.markup import note
@@ -124,8 +126,22 @@ class _Axis:
     view: View
     top: int
 
+    @cached_property
+    def _clock_change(self) -> tuple[int, int, int] | None:
+        """Its time, and the offsets before and after, in a view so short that an hour shows."""
+        period = self.view.period
+        if period.length > DAY:
+            return None
+        offsets = zone_offsets(self.view.zone, period.since, period.until)
+        changes = ((time, before, after) for (_, before), (time, after) in pairwise(offsets))
+        return next((each for each in changes if period.since < each[0] <= period.until), None)
+
     def at(self, time: str | int) -> int:
-        return to_micros(self.view.local(time).replace(tzinfo=UTC)) // 1000
+        """Across a change of the clocks it runs on evenly, and the labels jump instead."""
+        local = self.view.local(time)
+        if change := self._clock_change:
+            return (to_micros(local) + change[1]) // 1000
+        return to_micros(local.replace(tzinfo=UTC)) // 1000
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -140,8 +156,12 @@ class _Axis:
     def x(self) -> Json:
         length = self.view.period.length
         day = "%b %Y" if length > 300 * DAY else "%-d %b"
-        pattern = f"utcFormat(datum.value, '%H:%M') == '00:00' ? '{day}' : '%H:%M'"
-        axis = {"labelExpr": f"utcFormat(datum.value, {pattern})", "grid": False, "title": None}
+        tick = "time(datum.value)"
+        if self._clock_change:
+            time, before, after = self._clock_change
+            tick += f" + ({tick} < {self.at(time)} ? 0 : {(after - before) // 1000})"
+        pattern = f"utcFormat({tick}, '%H:%M') == '00:00' ? '{day}' : '%H:%M'"
+        axis = {"labelExpr": f"utcFormat({tick}, {pattern})", "grid": False, "title": None}
         axis |= {"tickCount": {"expr": "min(ceil(width / 100), 8)"}, "labelFlush": False}
         first, last = self.ends
         scale = {"type": "utc", "domain": [first, last]}

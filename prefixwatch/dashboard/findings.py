@@ -19,7 +19,8 @@ _SUSPECT_BEGINNING = 50
 
 
 def draw_dearest(view: View, total: Json) -> None:
-    found = view.get("/v1/findings")["findings"]
+    # What has stopped needs no fix, however dear it was.
+    found = sorted(view.get("/v1/findings")["findings"], key=lambda each: not each["ongoing"])
     caption = ""
     if found and (recoverable := total["recoverable_cost"]):
         caption = (

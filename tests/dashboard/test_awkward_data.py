@@ -16,6 +16,8 @@ from prefixwatch.demo.provider import SimulatedProvider
 from tests.support.processes import served
 from tests.support.records import iso, record, request, simulate, text
 
+PARIS_GOES_BACK = (48 * 24 - 8) * 3600
+
 
 def script(title):
     from importlib import import_module
@@ -48,9 +50,9 @@ def url(tmp_path_factory):
     provider, long_ago = SimulatedProvider(), -400 * DAY // SECOND
     tools = [{"name": "search", "description": "Finds. " * 900, "input_schema": {}}]
 
-    def clocked(seconds):
+    def clocked(seconds, template="clocked"):
         body = request([text(f"It is {iso(seconds)}.", "5m")], tools=tools)
-        return simulate(provider, seconds, body, template="clocked")
+        return simulate(provider, seconds, body, template=template)
 
     rows = [
         record(long_ago, template="old"),
@@ -59,6 +61,12 @@ def url(tmp_path_factory):
         *(record(n, template="silent", uncached=5000, cache_read=None) for n in range(3)),
         simulate(provider, 0, request([text("Be brief. " * 900, "5m")]), template="once"),
         *map(clocked, range(0, 300, 30)),
+        *(clocked(seconds, "mended") for seconds in range(600, 1500, 30)),
+        record(4 * 3600, template="mended"),
+        *(
+            record(PARIS_GOES_BACK + seconds, template="night")
+            for seconds in range(-3600, 3600, 60)
+        ),
         record(-60, template="surge", cache_read=90),
         *(record(n, template="surge") for n in range(20)),
     ]
@@ -109,6 +117,20 @@ def test_a_step_that_has_just_begun_is_drawn_if_it_is_busy(url):
     layers = json.loads(app.get("vega_lite_chart")[0].proto.spec)["layer"]
     [line] = [layer for layer in layers if layer["mark"]["type"] == "line"]
     assert [row["y"] for row in line["data"]["values"]] == [0.9, 0]
+
+
+def test_the_hour_that_the_clocks_repeat_is_not_drawn_over_itself(url):
+    period = {"since": "2026-10-25T00:00Z", "until": "2026-10-25T02:00Z"}
+    app = page(url, "overview", template="night", timezone="Europe/Paris", **period)
+    layers = json.loads(app.get("vega_lite_chart")[0].proto.spec)["layer"]
+    [line] = [layer for layer in layers if layer["mark"]["type"] == "line"]
+    times = [row["x"] for row in line["data"]["values"]]
+    assert times == list(range(times[0], times[0] + 2 * 3_600_000, 300_000))
+
+
+def test_a_finding_that_goes_on_comes_before_a_dearer_one_that_has_stopped(url):
+    drawn = words(page(url, "overview", since="all")).partition("Fix first")[2]
+    assert drawn.index("clocked") < drawn.index("mended") < drawn.index("Stopped")
 
 
 def test_clearing_the_filters_keeps_the_period_and_the_time_zone(url):

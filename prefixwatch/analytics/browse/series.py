@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, Table, case
 from prefixwatch.analytics.browse.totals import totals
 from prefixwatch.analytics.buckets.sums import usage_sums
 from prefixwatch.analytics.metrics import has_usage, metrics_of, ratio
-from prefixwatch.analytics.selection import BadQuestion, Grouping, Selection, zone_offsets
+from prefixwatch.analytics.selection import BadQuestion, Grouping, Selection
 from prefixwatch.analytics.sums import task_sums
-from prefixwatch.core.clock import DAY, HOUR, to_datetime
+from prefixwatch.core.clock import DAY, HOUR, to_datetime, zone_offsets
 from prefixwatch.core.usage import Json
 from prefixwatch.store.database import Database
 from prefixwatch.store.functions import floor_to
