@@ -23,6 +23,7 @@ CONTRACTIONS = {
         for verb in _words("do does did is are was were has have had could would should")
     },
     **{f"{word}s": f"{word} is" for word in ("what", "where", "how", "that", "there")},
+    "when's": "when is",
     "im": "i am",
     "ive": "i have",
 }
@@ -33,8 +34,8 @@ HEDGES = (
     r"(?=(?:how|why|what|when|where|which)\b[^,.?]*[.?]?$)"
 )
 
-# "It is yet to arrive" denies that it has.
-NOT_YET = r"\byet(?= to\b)"
+# These phrases add nothing to the word that follows.
+PADDING = r"\b(?:in order (?=to )|if any\b|since (?=(?:i|we|it) )|best (?=way to ))"
 
 # Here "one" stands for a thing, and counts nothing: "I need a new one".
 PRONOUN_ONE = r"\b(new|old|another|other|same|different|which|this|that) one\b(?! \w)"
@@ -48,7 +49,7 @@ REVERSING = _words("avoid stop prevent free lack cancel undo reverse instead rat
 TELLTALES = _words("""
     the my your what how why when where which who can could would should does did is are have has
     not this that with you it please need from about and there be get were for of any
-    another must using used know into they our help only got
+    another must using used know into they our only got want out new available
 """)
 
 # These shape a sentence without saying what it is about.
@@ -57,7 +58,7 @@ GRAMMAR = _words("""
     yours they them their am is are was were be been being do does did doing done have has had
     having can could will would shall should may might must of to from into onto in on at by for
     with about as if and or but so then than because since what which who whom whose when where why
-    how any some just really please also still already even actually currently now again very
+    how any some just really please also still already even actually currently now very
     such via yet
 """)
 
@@ -69,31 +70,45 @@ COURTESIES = _words("""
     reason happen kind type sort process procedure step possibly maybe simply curious interested
     make say mean ask cause purpose assistance perform attempt certain necessary though else
     anymore actual somehow understand regarding wanna inquire
+    elaborate clarify confused unsure aware guide guys folks
 """)
 
 # These are mere courtesies only until another word takes their place: "get a card", "use a card".
 LIGHT_VERBS = _words("get give find make")
 
-QUESTION_WORDS = {
-    "why": "why",
-    "how come": "why",
-    "when": "when",
-    "how long": "when",
-    "how soon": "when",
-    "what time": "when",
-    "where": "where",
-    "who": "who",
-    "whom": "who",
-    "whose": "who",
-    "how much": "how much",
-    "how many": "how many",
-    "how often": "how often",
-    "how far": "how far",
-    "how old": "how old",
-}
+# One question may have such a word and the other not. Any other word of content must be in both.
+FILLERS = _words("""
+    use receive come arrive take find show check need allow work fix expect finish offer provide
+    involve suppose keep put do have available feature problem detail instruction method amount
+    figure deal due okay ok right well much soon long anywhere however although while pretty stuff
+    specific up out through whenever too become turn
+""")
 
-# Before one of these, "when" asks. Before another word it may only begin a clause.
-AUXILIARIES = _words("am is are was were do does did has have can could will would shall should to")
+_CLAUSE = r"(?:^|[.?!,;:] *|\b(?:and|but|so|or) )"
+_HELPER = "(?:am|is|are|was|were|do|does|did|has|have|can|could|will|would|shall|should|must|to)"
+
+# What a question asks for. A "when" that only begins a clause, as in "when I paid", asks nothing.
+KINDS = {
+    "why": r"\b(?:why|how come|the reason|a reason)\b",
+    "when": rf"\b(?:how long|how soon|what time|(?:and|or|know|me|ask) when)\b"
+    rf"|\bwhen(?: exactly)?(?: (?:{_HELPER}|and|or)\b|\W*$|[,/])",
+    "where": r"\bwhere\b",
+    "who": r"\b(?:who|whom|whose)\b",
+    **{f"how {word}": rf"\bhow {word}\b" for word in ("much", "many", "often", "far", "old")},
+    "how": rf"\bhow (?:{_HELPER}|i)\b",
+    "what it takes": r"\bwhat (?:\w+ )?(?:(?:is|are) (?:needed|required)|do (?:i|we) need)\b",
+    "whether it can": rf"{_CLAUSE}(?:(?:can|could|may) (?:i|we)|is it possible|is there a way)\b",
+    "whether it will": rf"{_CLAUSE}will\b(?! you| i need| i have to| i be able)",
+    "whether it should": rf"{_CLAUSE}should\b",
+    "whether it must": rf"{_CLAUSE}(?:must|is it necessary|"
+    r"(?:do|will|would) (?:i|we) (?:need|have to))\b",
+    "whether it is": rf"{_CLAUSE}(?:is|are) (?:my|our)\b",
+    "whether it did": rf"{_CLAUSE}(?:(?:has|have|did|was|were) (?:my|the|you|i))\b",
+}
+# One answer serves both "Can I?" and "How do I?".
+HOW_TO = frozenset(("how", "whether it can", "what it takes"))
+# A statement, or a question with "what", can stand for most kinds, but not for these.
+UNIMPLIED = frozenset(("who", *(f"whether it {verb}" for verb in ("should", "must", "is", "did"))))
 
 # These only complete a verb, as in "sign up", so sharing one says nothing more.
 PARTICLES = _words("up down out off over back through")
@@ -130,6 +145,8 @@ ROLES = {
     **dict.fromkeys(("to", "into", "onto"), ("direction", "to")),
     **dict.fromkeys(("my", "our"), ("owner", "asker")),
     **{word: ("owner", word) for word in ("your", "their")},
+    **dict.fromkeys(("in", "on", "at"), ("relation", "at")),
+    **{word: ("relation", word) for word in ("for", "with", "by")},
 }
 OBJECTS = _words("me you them")
 PLACES = _words("in at for from into onto on with near")
@@ -157,14 +174,14 @@ IRREGULAR = {
 
 SYNONYMS = _groups("""
     buy purchase; start begin; finish complete; fix repair mend resolve solve
-    problem issue trouble; wrong incorrect; right correct; change modify alter edit update
+    problem issue trouble; wrong incorrect; right correct; change modify alter edit update switch
     delete erase; cost price; fee charge; big large; small little; fast quick quickly
     phone telephone mobile; picture photo image; extra additional; money funds
     show appear display; decline reject refuse deny; allow permit; choose pick select
     verify confirm; calculate determine; child kid; feature option;
     find locate; abroad overseas; receive get obtain; work function
-    car automobile; movie film; shop store; repeat duplicate; need require
-    fail unsuccessful; lose misplace
+    car automobile; movie film; shop store; repeat duplicate
+    fail unsuccessful; lose misplace; arrive come; limit maximum; need require requirement
 """)
 
 # Each line is one choice, with `/` between its sides.
@@ -204,6 +221,8 @@ OPPOSITES = [
         for / against
         and / or
         must / may can
+        make / get
+        want / try
     """.strip().splitlines()
 ]
 

@@ -12,6 +12,7 @@ from prefixwatch.client.responses.store import Entry
 
 _OVERHEAD = 700
 """About how many bytes Python needs for an entry's keys and objects, and again for its meaning."""
+_WORD_OVERHEAD = 100
 
 
 class MemoryStore:
@@ -96,5 +97,6 @@ class MemoryStore:
 def _size(entry: Entry) -> int:
     size = len(entry.body) + _OVERHEAD
     if meaning := entry.meaning:
-        size += len(meaning.question) + len(meaning.vector) + 2 * len(meaning.signature) + _OVERHEAD
+        size += len(meaning.question) + len(meaning.vector) + _OVERHEAD
+        size += _WORD_OVERHEAD * len(meaning.question.split())
     return size

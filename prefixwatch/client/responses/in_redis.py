@@ -97,6 +97,7 @@ class RedisStore:
 
     def purge(self, pattern: str) -> int:
         self._resting_until = 0
+        self._mirror.cache_clear()
         with self._reached():
             self._delete(_GROUP + pattern)
             return self._delete(_ANSWER + pattern)

@@ -16,6 +16,7 @@ _SIDES = [
     for ours, theirs in ((one, other), (other, one))
 ]
 _REVERSING = frozenset(map(stem, english.REVERSING))
+_FILLERS = frozenset(meaning(stem(word)) for word in english.FILLERS)
 _LIGHT_VERBS = frozenset(map(stem, english.LIGHT_VERBS))
 
 
@@ -41,7 +42,8 @@ def _names_another(a: Question, b: Question) -> bool:
 
 
 def _asks_otherwise(a: Question, b: Question) -> bool:
-    if a.asks and b.asks and a.asks != b.asks:
+    ours, theirs = ({"how" if k in english.HOW_TO else k for k in each.asks} for each in (a, b))
+    if ours != theirs and ((ours and theirs) or ours & english.UNIMPLIED):
         return True
     first, second = _tense(a), _tense(b)
     return bool(first and second and first != second)
@@ -65,10 +67,21 @@ def _has_opposites(a: Question, b: Question) -> bool:
     return any(prefix + stem in own for stem in stems for prefix in english.NEGATING_PREFIXES)
 
 
+def _swaps_roles(a: Question, b: Question) -> bool:
+    kinds = {(word, kind) for word, kind, _ in b.roles}
+    for word, kind, which in a.roles - b.roles:
+        # "A car hit me", "I hit a car".
+        turns = (kind, which) == ("object", "me") and (word, "subject", "i") in b.roles - a.roles
+        if turns or (word, kind) in kinds:
+            return True
+    # "Can I see the teacher?", "Can the teacher see?"
+    return any(
+        x in b.content and y in a.acts - b.acts and x in a.order[a.order.index(y) :]
+        for x, y in pairwise(b.order)
+    )
+
+
 def _swaps_direction(a: Question, b: Question) -> bool:
-    roles = {(word, kind) for word, kind, _ in b.roles}
-    if any(role[:2] in roles and role not in b.roles for role in a.roles):
-        return True
     shared = [word for word in a.order if a.order.count(word) == b.order.count(word) == 1]
     place = {word: b.order.index(word) for word in shared}
     things = [(index, word) for index, word in enumerate(shared) if word in a.content]
@@ -90,15 +103,14 @@ def _changes_subject(a: Question, b: Question) -> bool:
 
 
 def _narrows(a: Question, b: Question) -> bool:
-    """It adds a word that picks out a special case: "my admin password", "on Ubuntu"."""
+    """It adds a word of content, or a filler where that picks out a case: "the use tax"."""
     own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
     if "using" in a.words and "with" in b.words:
         own.discard("use")
     return (
-        bool(own & a.placed)
+        bool(own - _FILLERS or own & a.placed)
         or any(x in own and (y in shared or y == "and") for x, y in pairwise(a.order))
         or any(x == "and" and y in own for x, y in pairwise(a.order))
-        or any(word.endswith("ly") and stem(word) in own for word in a.words)
     )
 
 
@@ -111,5 +123,6 @@ CHECKS: dict[str, Callable[[Question, Question], bool]] = {
     "subject": _changes_subject,
     "detail": _narrows,
     "kind of question": _asks_otherwise,
+    "role": _swaps_roles,
     "direction": _swaps_direction,
 }

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|\b[A-Z]{2,}\b")
 _PLURAL_INITIALS = re.compile(r"(?<=[A-Z]{2})s\b")
 _QUOTED = re.compile(r"[\"`]([^\"`]+)[\"`]")
+_KINDS = {kind: re.compile(pattern) for kind, pattern in english.KINDS.items()}
 _ENDINGS = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -41,6 +42,7 @@ def stem(word: str) -> str:
 
 
 _MEANING = {stem(word): stem(group[0]) for group in english.SYNONYMS for word in group}
+_MEANING |= {stem(word): digits for word, digits in english.NUMBERS.items()}
 _COURTESIES = frozenset(map(stem, english.COURTESIES))
 
 
@@ -73,13 +75,14 @@ class Question:
 def read_question(text: str) -> Question:
     text = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     plain = re.sub(r"[a-z]+(?:'[a-z]+)?", _spelt_out, text.lower())
-    plain = re.sub(english.NOT_YET, "not", re.sub(english.HEDGES, "", plain))
+    plain = re.sub(f"{english.HEDGES}|{english.PADDING}", "", plain).strip()
     words = _TOKEN.findall(re.sub(english.PRONOUN_ONE, r"\1", plain))
     order = [meaning(stem(word)) for word in words]
     content, negated, roles, placed = [], [], set(), set()
     before: list[str] = []
     for word, sense, following in zip(words, order, [*words[1:], ""], strict=False):
-        is_state = word == "on" and not following  # "Is the light on?"
+        # "Is the light on?", "It is yet to come."
+        is_state = (word, following) in (("on", ""), ("yet", "to"))
         is_small = word in english.GRAMMAR or word in english.NEGATIONS or stem(word) in _COURTESIES
         if is_small and not is_state:
             before.append(word)
@@ -89,6 +92,8 @@ def read_question(text: str) -> Question:
         roles |= {(sense, *english.ROLES[each]) for each in before if each in english.ROLES}
         if following in english.OBJECTS:
             roles.add((sense, "object", following))
+        if before[-1:] in (["i"], ["we"]) or (before[-1:] == ["you"] and "how" not in before):
+            roles.add((sense, "subject", "you" if before[-1] == "you" else "i"))
         if english.PLACES.intersection(before):
             placed.add(sense)
         before = []
@@ -101,7 +106,7 @@ def read_question(text: str) -> Question:
         exact=(*filter(None, map(_exact, ["", *words], words)), *_QUOTED.findall(text)),
         names=frozenset(map(str.lower, names)) - english.NEVER_NAMES,
         negated=(*negated, *[""] * len(english.NEGATIONS.intersection(before))),
-        asks=_asks(words),
+        asks=frozenset(kind for kind, pattern in _KINDS.items() if pattern.search(plain)),
         roles=frozenset(roles),
         placed=frozenset(placed),
         acts=frozenset(y for x, y in pairwise(order) if x in ("i", "we", "to")),
@@ -113,17 +118,6 @@ def is_english(text: str) -> bool:
     is_latin = all(ord(letter) < 0x250 for word in words for letter in word if letter.isalpha())
     is_told = english.TELLTALES.intersection(words) or len(english.GRAMMAR.intersection(words)) > 2
     return is_latin and bool(is_told)
-
-
-def _asks(words: list[str]) -> frozenset[str]:
-    phrases = {*words, *map(" ".join, pairwise(words))} & english.QUESTION_WORDS.keys()
-    asks_when = any(
-        word == "when" and (before in ("and", "or") or after in english.AUXILIARIES)
-        for before, word, after in zip(["", *words], words, [*words[1:], "is"], strict=False)
-    )
-    if len(phrases) > 1 and not asks_when:  # "Why was I charged when I paid?"
-        phrases.discard("when")
-    return frozenset(english.QUESTION_WORDS[phrase] for phrase in phrases)
 
 
 def _spelt_out(match: re.Match[str]) -> str:

@@ -154,20 +154,22 @@ def test_a_removed_question_no_longer_counts_in_the_crowd():
 @pytest.mark.parametrize(
     ("others", "angle", "is_served"),
     [
-        ("What is the weather in zone {}?", 1.5, True),
-        ("What is the weather in zone {}?", 0.7, False),
-        ("Can I change the delivery address of order {}?", 1.5, False),
+        ("What is the weather in zone {}?", 2, True),
+        ("What is the weather in zone {}?", 1, False),
+        ("Can I cancel order {}?", 2, False),
     ],
     ids=["unlike the rest", "close to the rest", "in the words of the rest"],
 )
 def test_a_question_much_like_the_stored_ones_must_match_more_closely(
     provider, store, acme, others, angle, is_served
 ):
+    stored, asked = "How do I cancel my order?", "Can I cancel my order, please?"
+
     def on_a_circle(text):
-        turn = {ASKED: 0, REWORDED: 0.5}.get(text, angle + 0.3)
+        turn = {stored: 0, asked: 0.5}.get(text, angle)
         return [np.cos(turn), np.sin(turn)]
 
     client = provider.client(ResponseCache("semantic", embedder=on_a_circle, **store))
     for number in range(60):
         provider.ask(client, others.format(number))
-    assert (provider.ask(client, ASKED) == provider.ask(client, REWORDED)) is is_served
+    assert (provider.ask(client, stored) == provider.ask(client, asked)) is is_served
