@@ -56,8 +56,8 @@ def delete_tenant(database: Database, tenant: str) -> None:
         _delete_own_sums(database, writer, tenant)
         for keys in _in_parts(tasks):
             writer.delete(outcomes, outcomes.c.task.in_(keys))
-        for keys in _in_parts(copies):
-            writer.delete(records, records.c.digest.in_(keys))
+        for keys, table in product(_in_parts(copies), (misses, verdicts, records)):
+            writer.delete(table, table.c.digest.in_(keys))
         for table in labelled:
             writer.delete(table, table.c.tenant == tenant)
         writer.append(arrivals, _as_arrivals(changed))

@@ -73,15 +73,16 @@ def test_the_migrations_give_each_table_the_key_that_the_code_assumes(cluster):
 def test_a_deleted_tenants_labels_are_in_no_version_of_any_row(service_on_cluster):
     service, api = service_on_cluster
     own = {"tenant": "acme", "task": "t", "template": "acme-bot", "tags": {"team": "acme-sales"}}
-    for seconds in (0, 1):
-        send(api, [record(seconds, **own), record(seconds, template="others")])
+    copy = record(0, template="acme-bot", response_id="r", source="gateway")
+    for row in (copy, record(1, response_id="r", source="hook", **own), record(2, **own)):
+        send(api, [row, record(template="others")])
         service.analyst.catch_up()
     api.request("DELETE", "/v1/records", params={"tenant": "acme"})
     for name in RECORDS.tables:
         versions = service.store.records.client.query(f"SELECT * FROM {name} SETTINGS final = 0")
         assert "acme" not in repr(versions.result_rows)
     assert [(row["key"], row["requests"]) for row in api.get("/v1/stats")["rows"]] == [
-        ("others", 2)
+        ("others", 1)
     ]
 
 
