@@ -35,7 +35,10 @@ HEDGES = (
 )
 
 # These phrases add nothing to the word that follows.
-PADDING = r"\b(?:in order (?=to )|if any\b|since (?=(?:i|we|it) )|best (?=way to ))"
+PADDING = r"\b(?:in order (?=to )|if any\b)"
+
+# These say the same as "need to".
+OBLIGATION = r"\b(?:have|has) to\b"
 
 # Here "one" stands for a thing, and counts nothing: "I need a new one".
 PRONOUN_ONE = r"\b(new|old|another|other|same|different|which|this|that) one\b(?! \w)"
@@ -70,19 +73,37 @@ COURTESIES = _words("""
     reason happen kind type sort process procedure step possibly maybe simply curious interested
     make say mean ask cause purpose assistance perform attempt certain necessary though else
     anymore actual somehow understand regarding wanna inquire
-    elaborate clarify confused unsure aware guide guys folks
+    elaborate clarify
 """)
 
 # These are mere courtesies only until another word takes their place: "get a card", "use a card".
 LIGHT_VERBS = _words("get give find make")
 
-# One question may have such a word and the other not. Any other word of content must be in both.
+CONDITIONS = _words("before after during unless again")
+
+# Words of content that say so little that even a short question can do without them.
 FILLERS = _words("""
     use receive come arrive take find show check need allow work fix expect finish offer provide
     involve suppose keep put do have available feature problem detail instruction method amount
     figure deal due okay ok right well much soon long anywhere however although while pretty stuff
-    specific up out through whenever too become turn
+    specific up out through whenever too become turn properly approximately roughly
+    idea explanation inform incur contain aware unsure impression anyway hope
 """)
+
+# Two questions that are otherwise the same word for word may differ in slight words, and in
+# words that are alike.
+SLIGHT = _words("""
+    a an the my our this that these those it some any me and so which what can could would do please
+    i just really actually currently exactly simply kindly hi hello hey thanks help here going
+""")
+ALIKE = _groups("""
+    am is are be being does will may has been; was were did has been
+    think believe see notice; want need like to; try attempt; get be; of for; to into; and but
+    with using; when while on if
+""")
+
+# Before a past participle, these make "I" the one to whom it was done.
+PASSIVE = _words("am are was were be been being get got getting")
 
 _CLAUSE = r"(?:^|[.?!,;:] *|\b(?:and|but|so|or) )"
 _HELPER = "(?:am|is|are|was|were|do|does|did|has|have|can|could|will|would|shall|should|must|to)"
@@ -90,25 +111,30 @@ _HELPER = "(?:am|is|are|was|were|do|does|did|has|have|can|could|will|would|shall
 # What a question asks for. A "when" that only begins a clause, as in "when I paid", asks nothing.
 KINDS = {
     "why": r"\b(?:why|how come|the reason|a reason)\b",
-    "when": rf"\b(?:how long|how soon|what time|(?:and|or|know|me|ask) when)\b"
+    "when": r"\b(?:how soon|how long (?!is|are|was)|what time|(?:and|or|know|me|ask) when)\b"
     rf"|\bwhen(?: exactly)?(?: (?:{_HELPER}|and|or)\b|\W*$|[,/])",
     "where": r"\bwhere\b",
     "who": r"\b(?:who|whom|whose)\b",
     **{f"how {word}": rf"\bhow {word}\b" for word in ("much", "many", "often", "far", "old")},
+    "how long": r"\bhow long (?:is|are|was)\b",
     "how": rf"\bhow (?:{_HELPER}|i)\b",
     "what it takes": r"\bwhat (?:\w+ )?(?:(?:is|are) (?:needed|required)|do (?:i|we) need)\b",
-    "whether it can": rf"{_CLAUSE}(?:(?:can|could|may) (?:i|we)|is it possible|is there a way)\b",
-    "whether it will": rf"{_CLAUSE}will\b(?! you| i need| i have to| i be able)",
+    "what if": r"\bwhat (?:happens |will happen )?if\b",
+    "whether it can": rf"{_CLAUSE}(?:(?:can|could|may) (?:i|we)|"
+    r"is it (?:possible|ok|okay)|is there a way)\b",
+    "whether it will": rf"{_CLAUSE}will\b(?! you| i need| i be able)",
     "whether it should": rf"{_CLAUSE}should\b",
     "whether it must": rf"{_CLAUSE}(?:must|is it necessary|"
-    r"(?:do|will|would) (?:i|we) (?:need|have to))\b",
-    "whether it is": rf"{_CLAUSE}(?:is|are) (?:my|our)\b",
-    "whether it did": rf"{_CLAUSE}(?:(?:has|have|did|was|were) (?:my|the|you|i))\b",
+    r"(?:do|does|will|would) (?:(?:i|we) need|(?:\w+ ){1,2}need to))\b",
+    "whether it is": rf"{_CLAUSE}(?:is|are) (?:my|our|the)\b",
+    "whether it did": rf"{_CLAUSE}(?:has|have|did|was|were) (?:my|the|you|i)\b",
 }
 # One answer serves both "Can I?" and "How do I?".
 HOW_TO = frozenset(("how", "whether it can", "what it takes"))
 # A statement, or a question with "what", can stand for most kinds, but not for these.
-UNIMPLIED = frozenset(("who", *(f"whether it {verb}" for verb in ("should", "must", "is", "did"))))
+UNIMPLIED = frozenset(
+    ("who", "what if", *(f"whether it {verb}" for verb in ("should", "must", "is", "did")))
+)
 
 # These only complete a verb, as in "sign up", so sharing one says nothing more.
 PARTICLES = _words("up down out off over back through")
@@ -145,8 +171,10 @@ ROLES = {
     **dict.fromkeys(("to", "into", "onto"), ("direction", "to")),
     **dict.fromkeys(("my", "our"), ("owner", "asker")),
     **{word: ("owner", word) for word in ("your", "their")},
+}
+RELATIONS = {
     **dict.fromkeys(("in", "on", "at"), ("relation", "at")),
-    **{word: ("relation", word) for word in ("for", "with", "by")},
+    **{word: ("relation", word) for word in ("for", "with", "by", "from", "about")},
 }
 OBJECTS = _words("me you them")
 PLACES = _words("in at for from into onto on with near")
@@ -174,7 +202,7 @@ IRREGULAR = {
 
 SYNONYMS = _groups("""
     buy purchase; start begin; finish complete; fix repair mend resolve solve
-    problem issue trouble; wrong incorrect; right correct; change modify alter edit update switch
+    problem issue trouble; wrong incorrect; right correct; change modify alter edit update
     delete erase; cost price; fee charge; big large; small little; fast quick quickly
     phone telephone mobile; picture photo image; extra additional; money funds
     show appear display; decline reject refuse deny; allow permit; choose pick select
@@ -221,7 +249,9 @@ OPPOSITES = [
         for / against
         and / or
         must / may can
-        make / get
+        make give / get
+        someone somebody else / i
+        still / yet
         want / try
     """.strip().splitlines()
 ]

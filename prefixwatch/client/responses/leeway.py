@@ -21,9 +21,10 @@ def leeway(asked: str, stored: str, crowd: Crowd) -> float:
     a, b = read_question(asked), read_question(stored)
     if a.words == b.words:
         return 1
-    shared = set(a.content).intersection(b.content) - english.PARTICLES
-    evidence = len(shared) + min(len(a.words), len(b.words)) / 5
-    return min(max((evidence - _vagueness(shared, crowd)) / 2.5, _LEAST), 1)
+    ours, theirs = set(a.content), set(b.content)
+    shared = (ours & theirs) - english.PARTICLES
+    evidence = len(shared) - len(ours ^ theirs) / 2 + min(len(a.words), len(b.words)) / 5
+    return min(max((evidence - _vagueness(shared, crowd)) / 3.5, _LEAST), 1)
 
 
 def _vagueness(shared: set[str], crowd: Crowd) -> float:

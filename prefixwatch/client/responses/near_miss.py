@@ -5,7 +5,8 @@ reads the words. When in doubt it refuses: a miss costs one call, and a wrong an
 """
 
 from collections.abc import Callable
-from itertools import combinations, pairwise
+from difflib import SequenceMatcher
+from itertools import pairwise
 
 from prefixwatch.client.responses import english
 from prefixwatch.client.responses.question import Question, is_english, meaning, read_question, stem
@@ -17,7 +18,12 @@ _SIDES = [
 ]
 _REVERSING = frozenset(map(stem, english.REVERSING))
 _FILLERS = frozenset(meaning(stem(word)) for word in english.FILLERS)
+_SLIGHT = frozenset(meaning(stem(word)) for word in english.SLIGHT)
+_ALIKE = [_SLIGHT.union(meaning(stem(word)) for word in group) for group in english.ALIKE]
+_CONDITIONS = frozenset(map(stem, english.CONDITIONS))
 _LIGHT_VERBS = frozenset(map(stem, english.LIGHT_VERBS))
+_LONG = 3
+"""With fewer words of content in common than this, any other one may change the question."""
 
 
 def difference(asked: str, stored: str) -> str | None:
@@ -76,23 +82,30 @@ def _swaps_roles(a: Question, b: Question) -> bool:
             return True
     # "Can I see the teacher?", "Can the teacher see?"
     return any(
-        x in b.content and y in a.acts - b.acts and x in a.order[a.order.index(y) :]
-        for x, y in pairwise(b.order)
+        x in b.content
+        and y in a.acts - b.acts
+        and verb in a.words
+        and x in a.order[a.order.index(y) :]
+        for (x, y), verb in zip(pairwise(b.order), b.words[1:], strict=True)
     )
 
 
 def _swaps_direction(a: Question, b: Question) -> bool:
     shared = [word for word in a.order if a.order.count(word) == b.order.count(word) == 1]
     place = {word: b.order.index(word) for word in shared}
-    things = [(index, word) for index, word in enumerate(shared) if word in a.content]
-    for (start, first), (end, last) in combinations(things, 2):
+    things = set(a.content).intersection(shared)
+    for index, word in enumerate(shared):
+        falls_behind = any(place[x] > place[word] for x in things.intersection(shared[:index]))
+        overtakes = any(place[x] < place[word] for x in things.intersection(shared[index:]))
         # Two things that trade places around a word: "Ann owes Bo", "Bo owes Ann".
-        if any(place[last] < place[word] < place[first] for word in shared[start + 1 : end]):
+        if falls_behind and (overtakes or (word in things and "who" in a.asks)):
             return True
-        is_compound = place[first] - place[last] == a.order.index(last) - a.order.index(first) == 1
-        if is_compound or (place[last] < place[first] and "who" in a.asks):
-            return True
-    return False
+    # "Chocolate milk", "milk chocolate".
+    compounds = set(pairwise(b.words))
+    return any(
+        (y, x) in compounds and things.issuperset(senses)
+        for (x, y), senses in zip(pairwise(a.words), pairwise(a.order), strict=True)
+    )
 
 
 def _changes_subject(a: Question, b: Question) -> bool:
@@ -103,15 +116,36 @@ def _changes_subject(a: Question, b: Question) -> bool:
 
 
 def _narrows(a: Question, b: Question) -> bool:
-    """It adds a word of content, or a filler where that picks out a case: "the use tax"."""
+    """It adds a word that picks out a special case: "my admin password", "on Ubuntu"."""
     own, shared = set(a.content) - set(b.content), set(a.content) & set(b.content)
     if "using" in a.words and "with" in b.words:
         own.discard("use")
+    telling = own - _FILLERS
     return (
-        bool(own - _FILLERS or own & a.placed)
+        bool(own & (a.placed | _CONDITIONS) or (telling and len(shared) < _LONG))
         or any(x in own and (y in shared or y == "and") for x, y in pairwise(a.order))
         or any(x == "and" and y in own for x, y in pairwise(a.order))
+        or any(word.endswith("ly") and stem(word) in telling for word in a.words)
     )
+
+
+def _turns_on_a_small_word(a: Question, b: Question) -> bool:
+    """No list holds every small word that can matter, so a lone change is taken to be meant."""
+    edits = [
+        (start, a.order[start:end], b.order[first:last])
+        for kind, start, end, first, last in SequenceMatcher(None, a.order, b.order).get_opcodes()
+        if kind != "equal" and not _are_alike(a.order[start:end] + b.order[first:last])
+    ]
+    if len(edits) != 1:
+        return False
+    [(start, ours, theirs)] = edits
+    # "Could you tell me how to" and "How do I" only lead up to the same question.
+    is_opening = set(a.content).isdisjoint(a.order[:start]) and max(len(ours), len(theirs)) > 1
+    return not is_opening
+
+
+def _are_alike(words: tuple[str, ...]) -> bool:
+    return any(group.issuperset(words) for group in _ALIKE)
 
 
 # Each is tried both ways round.
@@ -125,4 +159,5 @@ CHECKS: dict[str, Callable[[Question, Question], bool]] = {
     "kind of question": _asks_otherwise,
     "role": _swaps_roles,
     "direction": _swaps_direction,
+    "small word": _turns_on_a_small_word,
 }

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -43,6 +44,7 @@ def stem(word: str) -> str:
 
 _MEANING = {stem(word): stem(group[0]) for group in english.SYNONYMS for word in group}
 _MEANING |= {stem(word): digits for word, digits in english.NUMBERS.items()}
+_BEFORE_VERB = english.PASSIVE | {"have", "had", "just"}
 _COURTESIES = frozenset(map(stem, english.COURTESIES))
 
 
@@ -76,35 +78,33 @@ def read_question(text: str) -> Question:
     text = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     plain = re.sub(r"[a-z]+(?:'[a-z]+)?", _spelt_out, text.lower())
     plain = re.sub(f"{english.HEDGES}|{english.PADDING}", "", plain).strip()
+    plain = re.sub(english.OBLIGATION, "need to", plain)
     words = _TOKEN.findall(re.sub(english.PRONOUN_ONE, r"\1", plain))
     order = [meaning(stem(word)) for word in words]
+    capitals = () if text.isupper() else _NAME.findall(_PLURAL_INITIALS.sub("", text))
+    names = frozenset(map(str.lower, capitals)) - english.NEVER_NAMES
     content, negated, roles, placed = [], [], set(), set()
     before: list[str] = []
     for word, sense, following in zip(words, order, [*words[1:], ""], strict=False):
         # "Is the light on?", "It is yet to come."
         is_state = (word, following) in (("on", ""), ("yet", "to"))
         is_small = word in english.GRAMMAR or word in english.NEGATIONS or stem(word) in _COURTESIES
-        if is_small and not is_state:
+        if is_small and not is_state and word not in names:
             before.append(word)
             continue
         content.append(sense)
         negated += [sense] * len(english.NEGATIONS.intersection(before))
-        roles |= {(sense, *english.ROLES[each]) for each in before if each in english.ROLES}
-        if following in english.OBJECTS:
-            roles.add((sense, "object", following))
-        if before[-1:] in (["i"], ["we"]) or (before[-1:] == ["you"] and "how" not in before):
-            roles.add((sense, "subject", "you" if before[-1] == "you" else "i"))
+        roles |= {(sense, *role) for role in _roles(before, word, following)}
         if english.PLACES.intersection(before):
             placed.add(sense)
         before = []
-    names = () if text.isupper() else _NAME.findall(_PLURAL_INITIALS.sub("", text))
     return Question(
         words=tuple(words),
         stems=frozenset(map(stem, words)),
         order=tuple(order),
         content=tuple(content),
         exact=(*filter(None, map(_exact, ["", *words], words)), *_QUOTED.findall(text)),
-        names=frozenset(map(str.lower, names)) - english.NEVER_NAMES,
+        names=names,
         negated=(*negated, *[""] * len(english.NEGATIONS.intersection(before))),
         asks=frozenset(kind for kind, pattern in _KINDS.items() if pattern.search(plain)),
         roles=frozenset(roles),
@@ -118,6 +118,25 @@ def is_english(text: str) -> bool:
     is_latin = all(ord(letter) < 0x250 for word in words for letter in word if letter.isalpha())
     is_told = english.TELLTALES.intersection(words) or len(english.GRAMMAR.intersection(words)) > 2
     return is_latin and bool(is_told)
+
+
+def _roles(before: list[str], word: str, following: str) -> Iterator[tuple[str, str]]:
+    """From the small words that lead up to a word of content, and the word after it."""
+    for table in (english.ROLES, english.RELATIONS):
+        yield from (table[each] for each in before if each in table)
+    if following in english.OBJECTS:
+        yield "object", following
+    doer = next((each for each in before[::-1] if each not in _BEFORE_VERB), None)
+    if doer == "you" and "how" not in before:  # "How do you" asks about anyone.
+        yield "subject", "you"
+    elif doer in ("i", "we"):
+        is_past = word.endswith("ed") or (word in english.IRREGULAR and not word.endswith("ing"))
+        if is_past and english.PASSIVE.intersection(before):
+            yield "object", "me"
+        else:
+            yield "subject", "i"
+            if not {"when", "if"}.intersection(before):
+                yield "time", "past" if is_past or {"did", "was"} & set(before) else "present"
 
 
 def _spelt_out(match: re.Match[str]) -> str:

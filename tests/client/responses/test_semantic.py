@@ -47,7 +47,7 @@ def test_a_near_miss_is_refused_whatever_its_similarity(one, other):
         ("Which PDFs can I upload?", "Which PDF's can I upload?"),
         ("My export failed, WHY?", "Why has my export failed?"),
         ("I don't know where the invoice is.", "Where is the invoice?"),
-        ("My key broke and I need a new one", "My key broke and I need a new key"),
+        ("My key broke. Can I get a new one?", "My key broke and I need a new key"),
         ("Can I pay using vouchers?", "Can I pay with vouchers?"),
         ("Why has my parcel not come yet?", "Why hasn't my parcel come?"),
         ("Why does it crash when saving a file?", "Why does it crash on saving a file?"),
