@@ -3,6 +3,7 @@
 import msgspec
 
 from prefixwatch.core.causes import Cause
+from prefixwatch.core.plan import HOLDOUT
 
 
 class Verdict(msgspec.Struct, gc=False):
@@ -75,3 +76,8 @@ class Miss(msgspec.Struct, gc=False):
     telling: bool = True
     """Neither a first use nor the wake of a single deploy would account for it."""
     cost: int = 0
+
+
+def is_held_out(fixes: str | None) -> bool:
+    """From a call's fixes as they are stored, in JSON."""
+    return f'"{HOLDOUT}"' in (fixes or "")

@@ -11,9 +11,9 @@ from tests.support.faults import (
     shuffled_tools,
 )
 from tests.support.importing import import_paths
-from tests.support.records import iso, send, total
+from tests.support.records import iso, request, send, text, total
 from tests.support.simulation import recorded
-from tests.support.workloads import OTHERS, agent, chats, questions, static, with_clock
+from tests.support.workloads import OTHERS, agent, chats, clock, questions, static, with_clock
 
 HEALTHY = {name: make for name, make in OTHERS.items() if name.startswith("healthy")} | {
     "an agent": lambda: agent(3, tuned=True),
@@ -84,6 +84,19 @@ def test_a_finding_has_the_onset_and_the_release_that_came_with_it(api):
     assert found["where"] == f"system[0] line {CLOCK_LINE} (timestamp)"
     assert found["since"][:16] == iso(600)[:16]
     assert (found["release"], found["ongoing"]) == ("1.4.2", True)
+
+
+@pytest.mark.parametrize("fixed_calls", [0, 1])
+def test_held_out_calls_do_not_make_a_fixed_fault_look_ongoing(api, fixed_calls):
+    def asked(seconds, system):
+        return seconds, request([text(system, "5m")], text(f"Question {seconds}"))
+
+    calls = [asked(seconds, with_clock(0, seconds)) for seconds in range(0, 2000, 200)]
+    held = [replace(each, fixes=("holdout",)) for each in recorded(calls, template="support")]
+    after_a_lull = [asked(5000, with_clock(0, 0).replace(clock(0), "The time is given below."))]
+    send(api, held + recorded(after_a_lull, template="support")[:fixed_calls])
+    [found] = api.get("/v1/findings")["findings"]
+    assert (found["cause"], found["requests"]) == ("volatile_system", 9)
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("expired",) * 2, ("volatile_system", "unexplained")])

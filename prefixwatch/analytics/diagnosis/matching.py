@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from prefixwatch.analytics.diagnosis.seen import Seen
 from prefixwatch.analytics.memory import Memory
+from prefixwatch.analytics.verdict import is_held_out
 from prefixwatch.core.difference import Comparison, block_hashes, compare
 from prefixwatch.core.fingerprint import HASH_BYTES, Fingerprint
 from prefixwatch.core.prompt import Kind
@@ -38,7 +39,7 @@ class Match(NamedTuple):
 class Index:
     """One call's way into the memory."""
 
-    __slots__ = ("_cache", "_memory", "_template", "call", "static")
+    __slots__ = ("_cache", "_latest", "_memory", "_template", "call", "static")
 
     def __init__(self, memory: Memory, call: Sent) -> None:
         verdict, fingerprint = call.verdict, call.fingerprint
@@ -47,6 +48,10 @@ class Index:
         params = sorted(fingerprint.params.items()) if fingerprint.params else ""
         cache = f"{verdict.model}\0{verdict.scope}\0{params}"
         self._cache = xxh3_64_intdigest(cache.encode(), self._template)
+        self._latest: tuple[int, ...] = (self._cache, self._template)
+        # A held-out call keeps the fault on purpose, so no fixed call is compared with it.
+        if is_held_out(verdict.fixes):
+            self._latest = (self._template ^ 3,)
 
     def deepest(self) -> tuple[Sent | None, int]:
         """The latest call with the longest prefix in common, and the blocks known to be in it."""
@@ -70,7 +75,8 @@ class Index:
     def best(self, deepest: Sent | None, known: int) -> Match | None:
         """Of the likely earlier calls, the one from which most could have been read."""
         get, fingerprint = self._memory.get, self.call.fingerprint
-        candidates = [deepest or get(self._cache) or get(self._template), self._by_tail(known)]
+        latest = deepest or get(self._cache) or get(self._template) or get(self._latest[-1])
+        candidates = [latest, self._by_tail(known)]
         if (documents := self._documents()) is not None:
             candidates.append(get(documents))
         best, most = None, -1.0
@@ -90,7 +96,7 @@ class Index:
         depths = {blocks, blocks - 1, *[marker.block + 1 for marker in fingerprint.markers]}
         depths.update([static + step for step in _CHECKPOINTS if static + step < blocks])
         keys = [xxh3_64_intdigest(hashes[: depth * HASH_BYTES], cache) for depth in depths]
-        keys += (cache, self._template, self._tail(blocks))
+        keys += (*self._latest, self._tail(blocks))
         if blocks - 1 > static:
             # The last block may be a note that is never sent again.
             keys.append(self._tail(blocks - 1))

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from prefixwatch.analytics.metrics import ratio
+from prefixwatch.analytics.verdict import is_held_out
 from prefixwatch.analytics.whatif.window import Window
 from prefixwatch.core.cache_model import prefixes_of
 from prefixwatch.core.fingerprint import HASH_BYTES, STARTS_MESSAGE, Fingerprint, unpack
-from prefixwatch.core.plan import HOLDOUT
 from prefixwatch.core.prompt import Kind
 from prefixwatch.core.usage import Json
 
@@ -22,7 +22,7 @@ _RUN = 3
 
 def prompt_map(window: Window) -> Json:
     # Held-out calls are left unfixed on purpose.
-    calls = [call for call in window.calls if f'"{HOLDOUT}"' not in (call.fixes or "")]
+    calls = [call for call in window.calls if not is_held_out(call.fixes)]
     known = [(call, unpack(call.fingerprint)) for call in calls if call.fingerprint]
     known = [(call, fingerprint) for call, fingerprint in known if fingerprint.kinds]
     answer: Json = {"window": window.described(), "compared": 0, "parts": [], "break": None}
