@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from prefixwatch.client.responses.semantic import Embedder, Matcher, Verifier
 
 SHADOW_TAG = "would_hit"
-DEFAULT_SIMILARITY = 0.75
+DEFAULT_SIMILARITY = 0.8
 MAX_ANSWER_BYTES = 4 << 20
 _MATCHES = ("exact", "normalized", "semantic")
 _storing = Guard("storing an answer")

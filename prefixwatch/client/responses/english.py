@@ -48,7 +48,7 @@ NEGATIONS = _words("not no never without none nothing nobody nowhere neither nor
 # Adding one of these turns a question round, as a negation would.
 REVERSING = _words("avoid stop prevent free lack cancel undo reverse instead rather skip ignore")
 
-# Common in English, and no word of another large language that is written in Latin letters.
+# Common in English, and in few other languages that are written in Latin letters.
 TELLTALES = _words("""
     the my your what how why when where which who can could would should does did is are have has
     not this that with you it please need from about and there be get were for of any
@@ -93,11 +93,11 @@ FILLERS = _words("""
 # Two questions that are otherwise the same word for word may differ in slight words, and in
 # words that are alike.
 SLIGHT = _words("""
-    a an the my our this that these those it some any me and so which what can could would do please
+    the this that these those it some any me and so which what can could would do please
     i just really actually currently exactly simply kindly hi hello hey thanks help here going
 """)
 ALIKE = _groups("""
-    am is are be being does will may has been; was were did has been
+    a an; my our; am is are be being does will; was were did has been
     think believe see notice; want need like to; try attempt; get be; of for; to into; and but
     with using; when while on if
 """)

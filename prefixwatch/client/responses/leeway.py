@@ -24,11 +24,12 @@ def leeway(asked: str, stored: str, crowd: Crowd) -> float:
     ours, theirs = set(a.content), set(b.content)
     shared = (ours & theirs) - english.PARTICLES
     evidence = len(shared) - len(ours ^ theirs) / 2 + min(len(a.words), len(b.words)) / 5
-    return min(max((evidence - _vagueness(shared, crowd)) / 3.5, _LEAST), 1)
+    return min(max((evidence - _vagueness(shared, crowd)) / 2.8, _LEAST), 1)
 
 
 def _vagueness(shared: set[str], crowd: Crowd) -> float:
     """In words. It grows with the stored questions that are close, or have even the rarest word."""
     rarest = min((crowd.sharing[word] for word in shared), default=crowd.stored)
     stored = crowd.stored + _ASSUMED
-    return math.log1p(240 * crowd.close / stored) + math.log1p(120 * rarest / stored)
+    crowding = math.log1p(240 * crowd.close / stored) + math.log1p(120 * rarest / stored)
+    return max(crowding - 0.2, 1)  # A short question is somewhat vague even where it is alone.

@@ -39,9 +39,9 @@ class Matcher:
         self.name = str(
             getattr(embedder, "name", getattr(embedder, "__qualname__", type(embedder)))
         )
-        # Each bit differs with a chance of angle / pi. Two deviations lose 1 in 100 at the edge.
+        # Each bit differs with a chance of angle / pi. The margin leaves out next to nothing.
         expected = _BITS * math.acos(least) / math.pi
-        self._bits = math.ceil(expected + 2 * math.sqrt(expected))
+        self._bits = math.ceil(expected + 3.4 * math.sqrt(expected))
 
     def meaning_of(self, question: str, group: str) -> Meaning | None:
         """`None` for text beyond the embedder's window or languages."""
