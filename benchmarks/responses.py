@@ -7,7 +7,7 @@ import random
 import statistics
 import time
 from functools import cache
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 
 import anthropic
@@ -26,7 +26,7 @@ from tests.support.redis import redis_server
 from tests.support.repeats import ask_from_two_processes
 from tests.support.sdks import CLAUDE, reply_to, said
 
-SHUFFLES = 5
+SHUFFLES = 20
 
 
 class Question(Call):
@@ -71,16 +71,20 @@ def exact_hits(name, provider_url, **store):
 
 def banking(rows, embed):
     """All rows are asked, and scored in two halves. The check was tuned on the even rows."""
-    halves = {"tuning": [], "held-out": []}
+    halves = {name: [[] for _ in range(SHUFFLES)] for name in ("tuning", "held-out")}
     for seed in range(SHUFFLES):
         responses = prefixwatch.ResponseCache("semantic", embedder=embed)
         for number in random.Random(1000 + seed).sample(range(len(rows)), len(rows)):
             served = ask(responses, rows[number]["text"], rows[number]["intent"])
-            halves["held-out" if number % 2 else "tuning"].append((served, rows[number]["intent"]))
-    for name, asked in halves.items():
-        hits = [served == intent for served, intent in asked if served is not None]
-        rate, right = len(hits) / len(asked), statistics.mean(hits)
-        print(f"BANKING77, {name} half: {rate:.1%} hit, {right:.2%} same intent")
+            if served is not None:
+                hits = halves["held-out" if number % 2 else "tuning"][seed]
+                hits.append(served == rows[number]["intent"])
+    for name, shuffles in halves.items():
+        hits, each = list(chain(*shuffles)), list(map(statistics.mean, shuffles))
+        print(
+            f"BANKING77, {name} half: {2 * len(hits) / (SHUFFLES * len(rows)):.1%} hit, "
+            f"{statistics.mean(hits):.2%} same intent ({min(each):.1%} to {max(each):.1%})"
+        )
 
 
 def crowded(name, store, rows, model, embed):

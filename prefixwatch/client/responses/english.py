@@ -127,7 +127,7 @@ KINDS = {
     "whether it must": rf"{_CLAUSE}(?:must|is it necessary|"
     r"(?:do|does|will|would) (?:(?:i|we) need|(?:\w+ ){1,2}need to))\b",
     "whether it is": rf"{_CLAUSE}(?:is|are) (?:my|our|the)\b",
-    "whether it did": rf"{_CLAUSE}(?:has|have|did|was|were) (?:my|the|you|i)\b",
+    "whether it did": rf"{_CLAUSE}(?:did|(?:has|have|was|were) (?:my|the|you|i))\b",
 }
 # One answer serves both "Can I?" and "How do I?".
 HOW_TO = frozenset(("how", "whether it can", "what it takes"))
@@ -227,7 +227,7 @@ OPPOSITES = [
         deposit / withdraw
         credit / debit
         import upload / export download
-        in inside / out outside
+        in into inside / out outside
         before early earlier / after late later
         accept approve allow / decline reject refuse deny block forbid
         succeed pass win gain profit / fail lose loss
