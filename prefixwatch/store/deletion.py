@@ -11,7 +11,7 @@ from sqlalchemy import Column, ColumnElement, Table, func, select
 from prefixwatch.core.clock import DAY, HOUR
 from prefixwatch.core.discovery import modules_of
 from prefixwatch.store.arrow import to_arrow
-from prefixwatch.store.database import Database, Writer
+from prefixwatch.store.database import Database
 from prefixwatch.store.functions import floor_to
 from prefixwatch.store.history import SAME_ID_WITHIN, SAME_RESPONSE_WITHIN
 from prefixwatch.store.tables import RECORDS
@@ -47,13 +47,14 @@ def count_tenant(database: Database, tenant: str) -> int:
 def delete_tenant(database: Database, tenant: str) -> None:
     """Delete a tenant's rows, and leave their hours for analysis to sum up again."""
     changed, copies = _hours_of(database, tenant), _unlabelled_copies(database, tenant)
-    tasks = _own(database, records.c.task, tenant)
+    tasks, sums = _own(database, records.c.task, tenant), list(_own_sums(database, tenant))
     # The records go last: if this is cut short, running it again finds the rest through them.
     labelled = sorted((t for t in _tables() if "tenant" in t.c), key=lambda t: t is records)
     with database.writing() as writer:
         if not writer.is_atomic:
             writer.append(arrivals, _as_arrivals(changed))
-        _delete_own_sums(database, writer, tenant)
+        for rollup, where in sums:
+            writer.delete(rollup, where)
         for keys in _in_parts(tasks):
             writer.delete(outcomes, outcomes.c.task.in_(keys))
         for keys, table in product(_in_parts(copies), (misses, verdicts, records)):
@@ -63,12 +64,12 @@ def delete_tenant(database: Database, tenant: str) -> None:
         writer.append(arrivals, _as_arrivals(changed))
 
 
-def _delete_own_sums(database: Database, writer: Writer, tenant: str) -> None:
+def _own_sums(database: Database, tenant: str) -> Iterator[tuple[Table, ColumnElement[bool]]]:
     """Summing up again only hides them, so ClickHouse would keep the tenant's labels on disk."""
     for label in (*(verdicts.c[name] for name in DIMENSIONS), misses.c.place):
         rollups = [table for table in (hourly, task_hourly, miss_hourly) if label.name in table.c]
         for values, rollup in product(_in_parts(_own(database, label, tenant)), rollups):
-            writer.delete(rollup, rollup.c[label.name].in_(values))
+            yield rollup, rollup.c[label.name].in_(values)
 
 
 def _tables() -> list[Table]:

@@ -51,7 +51,7 @@ class MemoryStore:
 
     def nearest(self, group: str, signature: bytes, bits: int) -> tuple[list[Entry], Crowd]:
         with self._lock:
-            keys, crowd = self._groups.get(group, Signatures()).nearest(signature, bits)
+            keys, crowd = (self._groups.get(group) or Signatures()).nearest(signature, bits)
             return [entry for entry in self.get(keys) if entry], crowd
 
     def claim(self, key: str, token: str, seconds: float) -> str:
